@@ -1,0 +1,1 @@
+"""Reference tables: each function here yields a CSV header, then its rows."""

@@ -1,0 +1,16 @@
+//! Dawson's integral.
+
+use crate::float::{narrow, widen};
+use crate::kernel;
+use num_traits::Float;
+
+/// Dawson's integral, D(x) = exp(−x²) ∫₀ˣ exp(t²) dt.
+///
+/// Computed as x/(2x² + R(x²)) with one rational function R, and as 1/(2x) beyond |x| = 2·10⁸.
+///
+/// ```
+/// assert!((ebayes_special::dawson(1.0_f64) - 0.5380795069127684).abs() < 1e-15);
+/// ```
+pub fn dawson<T: Float>(x: T) -> T {
+    narrow(kernel::dawson(widen(x)))
+}

@@ -1,0 +1,39 @@
+//! The error function and its complements.
+
+use crate::float::{narrow, widen};
+use crate::kernel;
+use num_traits::Float;
+
+/// The error function, erf x = (2/√π) ∫₀ˣ exp(−t²) dt.
+///
+/// Computed by the `special` crate.
+///
+/// ```
+/// assert!((ebayes_special::erf(1.0_f64) - 0.8427007929497149).abs() < 1e-15);
+/// ```
+pub fn erf<T: Float>(x: T) -> T {
+    narrow(special::Error::error(widen(x)))
+}
+
+/// The complementary error function, erfc x = 1 − erf x.
+///
+/// Computed by the `special` crate. It underflows from x = 26.6, where [`erfcx`] does not.
+///
+/// ```
+/// assert!((ebayes_special::erfc(10.0_f64) / 2.088487583762545e-45 - 1.0).abs() < 1e-15);
+/// ```
+pub fn erfc<T: Float>(x: T) -> T {
+    narrow(special::Error::compl_error(widen(x)))
+}
+
+/// The scaled complementary error function, erfcx x = exp(x²) erfc x.
+///
+/// For x ≥ 0 it is 1/(√π x + R(x)) with one rational function R. For x < 0 it is
+/// 2 exp(x²) − erfcx(−x) with x² formed exactly, which overflows below −26.63.
+///
+/// ```
+/// assert!((ebayes_special::erfcx(100.0_f64) - 0.005641613782989433).abs() < 1e-17);
+/// ```
+pub fn erfcx<T: Float>(x: T) -> T {
+    narrow(kernel::erfcx(widen(x)))
+}

@@ -1,0 +1,125 @@
+//! The gamma function, and logarithms of its ratios.
+
+use crate::coefficients::STIRLING;
+use crate::float::{ln, ln_1p, narrow, widen};
+use crate::polynomial::horner;
+use num_traits::Float;
+
+pub(crate) const LN_SQRT_TAU: f64 = 0.918_938_533_204_672_8;
+/// Stirling's series is used from here on.
+pub(crate) const STIRLING_FROM: f64 = 10.0;
+
+/// The gamma function Γ(x). It is ±∞ at ±0 and NaN at the negative integers.
+///
+/// Computed by the `special` crate. It overflows above x = 171.6, where [`ln_gamma`] does not.
+///
+/// ```
+/// assert_eq!(ebayes_special::gamma(5.0), 24.0);
+/// ```
+pub fn gamma<T: Float>(x: T) -> T {
+    narrow(special::Gamma::gamma(widen(x)))
+}
+
+/// ln |Γ(x)|. It is ∞ at 0 and the negative integers.
+///
+/// Computed by the `special` crate.
+///
+/// ```
+/// assert!((ebayes_special::ln_gamma(1000.0_f64) - 5905.220423209181).abs() < 1e-12);
+/// ```
+pub fn ln_gamma<T: Float>(x: T) -> T {
+    narrow(special::Gamma::ln_gamma(widen(x)).0)
+}
+
+/// The logarithm of the beta function, ln(Γ(a) Γ(b)/Γ(a + b)). It is ∞ if a or b is 0, and NaN
+/// if either is negative.
+///
+/// If both arguments reach 10, the large terms of three Stirling series are cancelled
+/// algebraically. Otherwise it is ln Γ of the smaller minus a [`ln_rising_factorial`].
+///
+/// ```
+/// assert!((ebayes_special::ln_beta(1.0, 1e15) + f64::ln(1e15)).abs() < 1e-14);
+/// ```
+pub fn ln_beta<T: Float>(a: T, b: T) -> T {
+    let (a, b) = (widen(a), widen(b));
+    let (small, large) = (a.min(b), a.max(b));
+    narrow(if !(a >= 0.0 && b >= 0.0) {
+        f64::NAN
+    } else if small == 0.0 {
+        f64::INFINITY
+    } else if large == f64::INFINITY {
+        f64::NEG_INFINITY
+    } else if small < STIRLING_FROM {
+        ln_gamma(small) - ln_gamma_increase(large, small)
+    } else {
+        let ratio = small / large;
+        let remainder = stirling_remainder(small) - stirling_remainder_increase(large, small);
+        (small - 0.5) * ln(ratio / (1.0 + ratio)) - large * ln_1p(ratio)
+            + (LN_SQRT_TAU - 0.5 * ln(large) + remainder)
+    })
+}
+
+/// The logarithm of the rising factorial, ln(Γ(x + n)/Γ(x)), for real n. It is NaN unless x ≥ 0
+/// and x + n ≥ 0.
+///
+/// The recurrence raises x to 10, and the difference of two Stirling series is then taken term by
+/// term, so that neither a huge x nor a tiny n loses digits.
+///
+/// ```
+/// let value = ebayes_special::ln_rising_factorial(1e20, 0.5);
+/// assert!((value - f64::ln(1e10)).abs() < 1e-14);
+/// ```
+pub fn ln_rising_factorial<T: Float>(x: T, n: T) -> T {
+    let (x, n) = (widen(x), widen(n));
+    narrow(if !(x >= 0.0 && x + n >= 0.0) {
+        f64::NAN
+    } else if n == 0.0 {
+        0.0
+    } else if x == f64::INFINITY || n == f64::INFINITY {
+        f64::INFINITY.copysign(n)
+    } else if n > 0.0 {
+        ln_gamma_increase(x, n)
+    } else {
+        -ln_gamma_increase(x + n, -n)
+    })
+}
+
+/// ln Γ(x + n) − ln Γ(x) for finite x ≥ 0 and n > 0.
+fn ln_gamma_increase(mut x: f64, n: f64) -> f64 {
+    let mut ln_shift = 0.0;
+    if x < STIRLING_FROM {
+        if n >= STIRLING_FROM || x < 1e-100 * n || x == 0.0 {
+            return ln_gamma(x + n) - ln_gamma(x);
+        }
+        // Π(x + j), and the excess of Π(x + n + j) over it.
+        let (mut product, mut excess) = (1.0, 0.0);
+        while x < STIRLING_FROM {
+            excess = excess * (x + n) + product * n;
+            product *= x;
+            x += 1.0;
+        }
+        ln_shift = ln_1p(excess / product);
+    }
+    let ratio = n / x;
+    let ln_growth = ln_1p(ratio);
+    // x ln(1 + n/x) is n to rounding well before n/x underflows.
+    let rest = if ratio < 1e-17 { 0.0 } else { x * ln_growth - n };
+    n * ln(x) + ((n - 0.5) * ln_growth + rest + stirling_remainder_increase(x, n)) - ln_shift
+}
+
+/// δ(x) = ln Γ(x) − (x − ½) ln x + x − ln √(2π), for x ≥ 10.
+pub(crate) fn stirling_remainder(x: f64) -> f64 {
+    let u = 1.0 / x;
+    u * horner(u * u, &STIRLING)
+}
+
+/// δ(x + n) − δ(x), as a divided difference of the polynomial, which does not cancel.
+pub(crate) fn stirling_remainder_increase(x: f64, n: f64) -> f64 {
+    let (u, v) = (1.0 / x, 1.0 / (x + n));
+    let (mut value, mut slope) = (0.0, 0.0);
+    for coefficient in STIRLING.iter().rev() {
+        slope = slope * (v * v) + value;
+        value = value * (u * u) + coefficient;
+    }
+    -n * v * u * (value + v * (u + v) * slope)
+}

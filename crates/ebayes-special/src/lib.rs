@@ -1,0 +1,25 @@
+//! Special functions for `f32`, `f64` and slices, with scaled and logarithmic forms.
+
+#![no_std]
+
+mod coefficients;
+mod dawson;
+mod error_function;
+mod exponential_integral;
+mod float;
+mod gamma;
+mod kernel;
+mod lanes;
+mod log_space;
+mod normal;
+mod polygamma;
+mod polynomial;
+pub mod slice;
+
+pub use dawson::dawson;
+pub use error_function::{erf, erfc, erfcx};
+pub use exponential_integral::{e1, e1_scaled};
+pub use gamma::{gamma, ln_beta, ln_gamma, ln_rising_factorial};
+pub use log_space::{ln_1m_exp, ln_1p_exp, ln_add_exp, ln_sub_exp, ln_sum_exp};
+pub use normal::{ln_normal_cdf, normal_cdf, normal_quantile, normal_quantile_from_ln};
+pub use polygamma::{digamma, inverse_trigamma, trigamma};

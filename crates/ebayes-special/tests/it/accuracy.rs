@@ -1,0 +1,76 @@
+//! Every function against its certified table.
+
+use crate::table::Bound::{Mixed, Relative};
+use crate::table::{Bound, Table};
+use ebayes_special::*;
+
+fn check_slice(label: &str, table: &Table, output: &str, bound: Bound, function: fn(&mut [f64])) {
+    let mut values = table.column("x");
+    function(&mut values);
+    table.compare(&format!("slice::{label}"), &values, output, bound);
+}
+
+/// A test of a function of one argument and, if named, of its slice form.
+macro_rules! unary {
+    ($($name:ident: $table:literal $input:literal -> $output:literal, $bound:expr $(, $slice:path)?;)*) => {$(
+        #[test]
+        fn $name() {
+            let (table, label) = (Table::read($table), stringify!($name));
+            table.check(label, ([$input], $output), $bound, |[x]| ebayes_special::$name(x));
+            $(check_slice(label, &table, $output, $bound, $slice);)?
+        }
+    )*};
+}
+
+mod one_argument {
+    use super::*;
+
+    unary! {
+        e1: "e1" "x" -> "e1", Relative(1e-15), slice::e1;
+        e1_scaled: "e1" "x" -> "exp_e1", Relative(1e-15), slice::e1_scaled;
+        dawson: "dawson" "x" -> "dawson", Relative(1e-15), slice::dawson;
+        erfcx: "erfcx" "x" -> "erfcx", Relative(2e-15), slice::erfcx;
+        ln_normal_cdf: "log_ndtr" "x" -> "log_ndtr", Relative(2e-15), slice::ln_normal_cdf;
+        erf: "erf" "x" -> "erf", Relative(1e-15);
+        erfc: "erf" "x" -> "erfc", Relative(1e-15);
+        normal_cdf: "erf" "x" -> "normal_cdf", Relative(2e-15);
+        normal_quantile: "normal_quantile" "p" -> "quantile", Relative(1e-15);
+        normal_quantile_from_ln: "normal_quantile_from_ln" "ln_p" -> "quantile", Relative(1e-15);
+        gamma: "gamma" "x" -> "gamma", Relative(2e-15);
+        trigamma: "gamma" "x" -> "trigamma", Relative(1e-15);
+        inverse_trigamma: "inverse_trigamma" "y" -> "x", Relative(1e-15);
+        ln_1p_exp: "exp" "x" -> "ln_1p_exp", Relative(1e-15);
+    }
+}
+
+#[test]
+fn elementary_functions() {
+    let table = Table::read("exp");
+    check_slice("exp", &table, "exp", Relative(3e-16), slice::exp);
+    check_slice("ln", &Table::read("ln"), "ln", Relative(3e-16), slice::ln);
+    check_slice("ln_1p", &Table::read("ln_1p"), "ln_1p", Relative(4e-16), slice::ln_1p);
+    let columns = (["x"], "ln_1m_exp_of_minus_abs");
+    table.check("ln_1m_exp", columns, Relative(1e-15), |[x]| ln_1m_exp(-x.abs()));
+}
+
+#[test]
+fn ln_gamma_and_digamma() {
+    let table = Table::read("gamma");
+    // Both have a zero between each pair of poles.
+    for (negative, side, bound) in
+        [(false, "x > 0", Relative(1e-15)), (true, "x < 0", Mixed(4e-15))]
+    {
+        let table = table.only(|x| x.starts_with('-') == negative);
+        table.check(&format!("ln_gamma, {side}"), (["x"], "ln_gamma"), bound, |[x]| ln_gamma(x));
+        table.check(&format!("digamma, {side}"), (["x"], "digamma"), bound, |[x]| digamma(x));
+    }
+}
+
+#[test]
+fn gamma_ratios() {
+    let columns = (["a", "b"], "ln_beta");
+    Table::read("ln_beta").check("ln_beta", columns, Mixed(4e-15), |[a, b]| ln_beta(a, b));
+    let name = "ln_rising_factorial";
+    Table::read(name)
+        .check(name, (["x", "n"], name), Mixed(4e-15), |[x, n]| ln_rising_factorial(x, n));
+}

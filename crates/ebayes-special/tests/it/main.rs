@@ -1,0 +1,4 @@
+//! The crate's tests, as one binary.
+
+mod accuracy;
+mod table;
