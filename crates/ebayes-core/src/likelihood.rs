@@ -1,0 +1,62 @@
+use crate::{Landmark, Split, Support};
+
+/// A whole data set: for each row, the likelihood of that row's effect.
+///
+/// Each row's likelihood has one peak. Like slice indexing, the methods that take a `row` may panic
+/// when it is out of range.
+pub trait Likelihood: Send + Sync + 'static {
+    /// The number of rows.
+    fn len(&self) -> usize;
+
+    /// ln p(row's measurement | `effect`), with all constants. It is only asked of
+    /// [regular](Self::is_regular) rows, inside the support.
+    fn ln_likelihood(&self, row: usize, effect: f64) -> f64;
+
+    /// The values that an effect can take.
+    fn support(&self) -> Support;
+
+    /// The peak of the row's likelihood, and its width. Width 0 marks a row that shows its effect
+    /// exactly, and an infinite width one that says nothing.
+    fn landmark(&self, row: usize) -> Landmark;
+
+    /// Whether there are no rows.
+    fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// How many units each row stands for, if not one each.
+    fn weights(&self) -> Option<&[f64]> {
+        None
+    }
+
+    /// How many units `row` stands for.
+    fn weight(&self, row: usize) -> f64 {
+        self.weights().map_or(1.0, |weights| weights[row])
+    }
+
+    /// Whether the row is neither exact nor void. Only such rows enter a fit.
+    fn is_regular(&self, row: usize) -> bool {
+        let width = self.landmark(row).width;
+        width > 0.0 && width.is_finite()
+    }
+
+    /// The effect that lies a signed number of `widths` from the row's peak. A skewed likelihood
+    /// measures them on a scale where it is nearly symmetric.
+    fn effect_at(&self, row: usize, widths: f64) -> f64 {
+        let peak = self.landmark(row);
+        self.support().nearest(peak.at + widths * peak.width)
+    }
+
+    /// [`ln_likelihood`](Self::ln_likelihood) of the rows from `start` on, as many as fill `out`.
+    fn ln_likelihood_into(&self, start: usize, effect: f64, out: &mut [f64]) {
+        for (row, value) in (start..).zip(out) {
+            *value = self.ln_likelihood(row, effect);
+        }
+    }
+
+    /// How a repeat of the row's measurement would fall about the observed one, given `effect`.
+    /// Without it, fits cannot check themselves against the data.
+    fn repeat(&self, _row: usize, _effect: f64) -> Option<Split> {
+        None
+    }
+}

@@ -1,0 +1,116 @@
+use std::any::Any;
+use std::borrow::Cow;
+
+use crate::{Error, Likelihood, PointMass, Posterior, Result, Split};
+
+/// A law of the effects. [`PriorFor`] pairs it with a kind of data.
+///
+/// A `&dyn Prior` coerces to `&dyn Any`, and so can be downcast.
+pub trait Prior: Any + Send + Sync {
+    /// The prior itself, as the posterior given no data.
+    ///
+    /// # Errors
+    /// If it takes a quadrature that fails.
+    fn unconditional(&self) -> Result<Box<dyn Posterior + '_>>;
+
+    /// A short name for reports.
+    fn name(&self) -> Cow<'static, str> {
+        "custom".into()
+    }
+
+    /// The numbers that single it out within its family.
+    fn parameters(&self) -> Vec<(Cow<'static, str>, Parameter)> {
+        Vec::new()
+    }
+}
+
+/// The value of one of a prior's [parameters](Prior::parameters).
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Parameter {
+    /// A single number, such as a scale.
+    Number(f64),
+    /// A list, such as a mixture's weights.
+    List(Vec<f64>),
+}
+
+/// Bayes' rule for a prior and the kind of data `L`. An unsupported pair fails to compile.
+///
+/// Implement [`condition`](Self::condition), and call [`posterior`](Self::posterior). The results
+/// must depend on a row's values alone, not on its position: large data sets are handled through
+/// rows that are not in them.
+pub trait PriorFor<L: Likelihood>: Prior {
+    /// The posterior of a [regular](Likelihood::is_regular) row that is in range.
+    ///
+    /// # Errors
+    /// If the row is impossible under the prior, or a quadrature fails.
+    fn condition<'a>(&'a self, data: &'a L, row: usize) -> Result<Box<dyn Posterior + 'a>>;
+
+    /// The posterior of any row. An exact row keeps its value, and a void one gets the prior.
+    ///
+    /// # Errors
+    /// If `row` is out of range, and as [`condition`](Self::condition).
+    fn posterior<'a>(&'a self, data: &'a L, row: usize) -> Result<Box<dyn Posterior + 'a>> {
+        if row >= data.len() {
+            return Err(Error::invalid("row", row as f64, format!("below {}", data.len())));
+        }
+        if data.is_regular(row) {
+            return self.condition(data, row);
+        }
+        let peak = data.landmark(row);
+        if peak.width == 0.0 { Ok(Box::new(PointMass::from_exact_row(peak.at))) } else { self.unconditional() }
+    }
+
+    /// The log marginal densities of the regular rows from `start` on, as many as fill `out`. Fits
+    /// spend their time here, so a closed form is worth an override.
+    ///
+    /// # Errors
+    /// As [`condition`](Self::condition), except that an impossible row may get −∞.
+    fn ln_marginal_into(&self, data: &L, start: usize, out: &mut [f64]) -> Result<()> {
+        for (row, value) in (start..).zip(out) {
+            *value = self.condition(data, row)?.ln_marginal();
+        }
+        Ok(())
+    }
+
+    /// How the measurement of a new unit like this regular row would fall about the observed one.
+    /// Without it, fits cannot check themselves against the data.
+    fn predictive(&self, _data: &L, _row: usize) -> Option<Split> {
+        None
+    }
+}
+
+/// A prior chosen at run time.
+pub type DynPrior<L> = Box<dyn PriorFor<L>>;
+
+impl<P: Prior + ?Sized> Prior for Box<P> {
+    fn unconditional(&self) -> Result<Box<dyn Posterior + '_>> {
+        (**self).unconditional()
+    }
+
+    fn name(&self) -> Cow<'static, str> {
+        (**self).name()
+    }
+
+    fn parameters(&self) -> Vec<(Cow<'static, str>, Parameter)> {
+        (**self).parameters()
+    }
+}
+
+impl<L: Likelihood, P: PriorFor<L> + ?Sized> PriorFor<L> for Box<P> {
+    fn condition<'a>(&'a self, data: &'a L, row: usize) -> Result<Box<dyn Posterior + 'a>> {
+        (**self).condition(data, row)
+    }
+
+    fn posterior<'a>(&'a self, data: &'a L, row: usize) -> Result<Box<dyn Posterior + 'a>> {
+        (**self).posterior(data, row)
+    }
+
+    fn ln_marginal_into(&self, data: &L, start: usize, out: &mut [f64]) -> Result<()> {
+        (**self).ln_marginal_into(data, start, out)
+    }
+
+    fn predictive(&self, data: &L, row: usize) -> Option<Split> {
+        (**self).predictive(data, row)
+    }
+}

@@ -1,0 +1,1 @@
+//! Natural exponential families, and the data sets they define.

@@ -1,0 +1,101 @@
+use crate::{dot, vectorized};
+
+/// The factor L of a small positive definite matrix A = LLᵀ, which can gain and lose rows.
+///
+/// ```
+/// use ebayes_numeric::Cholesky;
+///
+/// let factor = Cholesky::new(2, |i, j| [[4.0, 2.0], [2.0, 2.0]][i][j]).unwrap();
+/// let mut x = [8.0, 6.0];
+/// factor.solve(&mut x);
+/// assert_eq!(x, [1.0, 2.0]);
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Cholesky {
+    rows: Vec<Vec<f64>>,
+}
+
+impl Cholesky {
+    /// Factors the matrix of `size` rows whose lower triangle is `entry(i, j)`, `j ≤ i`. Gives
+    /// `None` unless it is positive definite in working precision.
+    pub fn new(size: usize, entry: impl Fn(usize, usize) -> f64) -> Option<Self> {
+        let mut factor = Self::default();
+        (0..size).all(|i| factor.push(|j| entry(i, j))).then_some(factor)
+    }
+
+    /// The number of rows.
+    pub fn size(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// Appends a row and column to A, with entries `entry(0)` to the diagonal `entry(size)`. Returns
+    /// false, and changes nothing, if A would not stay positive definite.
+    #[must_use]
+    pub fn push(&mut self, entry: impl Fn(usize) -> f64) -> bool {
+        let size = self.size();
+        let mut row: Vec<f64> = (0..=size).map(entry).collect();
+        self.solve_lower(&mut row[..size]);
+        let pivot = row[size] - dot(&row[..size], &row[..size]);
+        let positive = pivot > 8.0 * f64::EPSILON * row[size].abs() && pivot.is_finite();
+        if positive {
+            row[size] = pivot.sqrt();
+            self.rows.push(row);
+        }
+        positive
+    }
+
+    /// Deletes row and column `index` from A, if there is one.
+    pub fn remove(&mut self, index: usize) {
+        if index >= self.size() {
+            return;
+        }
+        self.rows.remove(index);
+        // Each later row now has one entry beyond the diagonal, which a rotation folds back.
+        let mut rotations: Vec<(f64, f64)> = Vec::with_capacity(self.size() - index);
+        for (i, row) in self.rows.iter_mut().enumerate().skip(index) {
+            for (j, &(cos, sin)) in (index..).zip(&rotations) {
+                (row[j], row[j + 1]) = (cos * row[j] + sin * row[j + 1], cos * row[j + 1] - sin * row[j]);
+            }
+            let length = row[i].hypot(row[i + 1]);
+            rotations.push((row[i] / length, row[i + 1] / length));
+            row[i] = length;
+            row.pop();
+        }
+    }
+
+    /// Replaces `b` by A⁻¹b.
+    ///
+    /// # Panics
+    /// If `b` is shorter than [`size`](Self::size), as do the two half solves.
+    pub fn solve(&self, b: &mut [f64]) {
+        self.solve_lower(b);
+        self.solve_upper(b);
+    }
+
+    /// Replaces `b` by L⁻¹b.
+    pub fn solve_lower(&self, b: &mut [f64]) {
+        vectorized! {
+            for (i, row) in self.rows.iter().enumerate() {
+                b[i] = (b[i] - dot(&row[..i], b)) / row[i];
+            }
+        }
+    }
+
+    /// Replaces `b` by L⁻ᵀb.
+    pub fn solve_upper(&self, b: &mut [f64]) {
+        vectorized! {
+            for (i, row) in self.rows.iter().enumerate().rev() {
+                let solved = b[i] / row[i];
+                b[i] = solved;
+                for (b, entry) in b[..i].iter_mut().zip(row) {
+                    *b -= solved * entry;
+                }
+            }
+        }
+    }
+
+    /// ln det A.
+    pub fn ln_determinant(&self) -> f64 {
+        2.0 * self.rows.iter().enumerate().map(|(i, row)| row[i].ln()).sum::<f64>()
+    }
+}

@@ -1,0 +1,19 @@
+//! The numerical machinery under ebayes: quadrature, optimisers, data compression and the mixture
+//! solver. It knows nothing of particular priors or likelihoods.
+
+mod cholesky;
+mod integrate;
+mod legendre;
+mod newton;
+mod quantile;
+mod random;
+mod scalar;
+mod vector;
+
+pub use cholesky::Cholesky;
+pub use integrate::Integral;
+pub use newton::{Coordinate, Maximum, maximize};
+pub use quantile::search_quantile;
+pub use random::Random;
+pub use scalar::{find_root, maximize_scalar};
+pub use vector::{dispatch, dot};

@@ -1,0 +1,48 @@
+use fearless_simd::Level;
+
+/// Compiles a block once per instruction set, and runs the best that the processor has.
+///
+/// Branch-free loops over slices then vectorise. Functions that the block calls gain only if they
+/// are `#[inline(always)]`.
+///
+/// ```
+/// let mut values = [1.0_f64, 4.0, 9.0];
+/// ebayes_numeric::vectorized! {
+///     for value in &mut values {
+///         *value = value.sqrt();
+///     }
+/// }
+/// assert_eq!(values, [1.0, 2.0, 3.0]);
+/// ```
+#[macro_export]
+macro_rules! vectorized {
+    ($($body:tt)*) => {
+        $crate::dispatch(#[inline(always)] || { $($body)* })
+    };
+}
+
+#[doc(hidden)]
+#[inline]
+pub fn dispatch<R>(kernel: impl FnOnce() -> R) -> R {
+    fearless_simd::dispatch!(Level::new(), _ => kernel())
+}
+
+/// Σ aᵢbᵢ over the shorter length, added in the same order on every processor. It vectorises
+/// inside [`vectorized!`].
+#[inline(always)]
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    const LANES: usize = 8;
+    let len = a.len().min(b.len());
+    let (a_blocks, a_rest) = a[..len].as_chunks::<LANES>();
+    let (b_blocks, b_rest) = b[..len].as_chunks::<LANES>();
+    let mut sums = [0.0; LANES];
+    for (a, b) in a_blocks.iter().zip(b_blocks) {
+        for lane in 0..LANES {
+            sums[lane] += a[lane] * b[lane];
+        }
+    }
+    // Opaque, or the compiler shapes the loop around the final sum and halves its vector width.
+    let sums = std::hint::black_box(sums);
+    let rest: f64 = a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum();
+    ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7])) + rest
+}
