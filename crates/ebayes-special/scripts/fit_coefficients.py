@@ -90,6 +90,11 @@ def stirling_remainder(t: mp.mpf) -> tuple[mp.mpf, mp.mpf, mp.mpf]:
     return w, scaled, mp.mpf(1)
 
 
+def reciprocal_gamma_excess(t: mp.mpf) -> tuple[mp.mpf, mp.mpf, mp.mpf]:
+    ratio = (mp.rgamma(1 + t) - 1) / (t * (1 - t))
+    return t - 0.5, ratio, ratio
+
+
 FITS = [
     Fit("EXP", "(eʳ − 1 − r)/r² for |r| ≤ 0.3467", exp_remainder, (9, 0)),
     Fit("ATANH", "(2 atanh(s)/s − 2)/s² in s² ≤ 0.02944", atanh_remainder, (6, 0)),
@@ -100,6 +105,7 @@ FITS = [
     Fit("QUANTILE_CENTRE", "Φ⁻¹(½ + q)/q − 5/2 in 9/64 − q² ≥ 0", quantile_centre, (7, 7)),
     Fit("QUANTILE_TAIL", "r + Φ⁻¹(exp(−r²/2)) in r − 2, for 2 ≤ r ≤ 40", quantile_tail, (11, 11)),
     Fit("DIGAMMA", "x ψ(x)/(x − x₀) − 5/4 in x − 1, for 1 ≤ x ≤ 2", digamma_over_root, (5, 5)),
+    Fit("RECIPROCAL_GAMMA", "(1/Γ(1 + x) − 1)/(x − x²) in x − ½, for 0 ≤ x ≤ 1", reciprocal_gamma_excess, (14, 0)),
     Fit("STIRLING", "x times the remainder of Stirling's formula, in 1/x² ≤ 0.01", stirling_remainder, (6, 0)),
 ]
 

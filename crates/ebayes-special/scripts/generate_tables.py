@@ -9,10 +9,10 @@ A value is written only if its Arb enclosure is tight; otherwise the run aborts.
 import sys
 from pathlib import Path
 
-from tables import gamma_family, hypergeometric, integrals
+from tables import gamma_family, hypergeometric, incomplete, integrals
 from tables.common import Draw
 
-TABLES = {table.__name__: table for module in (integrals, gamma_family, hypergeometric) for table in module.TABLES}
+TABLES = {table.__name__: table for module in (integrals, gamma_family, incomplete, hypergeometric) for table in module.TABLES}
 
 
 def main() -> None:

@@ -1,8 +1,8 @@
 //! The gamma function, and logarithms of its ratios.
 
-use crate::coefficients::STIRLING;
+use crate::coefficients::{RECIPROCAL_GAMMA, STIRLING};
 use crate::float::{ln, ln_1p, narrow, widen};
-use crate::polynomial::horner;
+use crate::polynomial::{horner, paired_horner};
 use num_traits::Float;
 
 pub(crate) const LN_SQRT_TAU: f64 = 0.918_938_533_204_672_8;
@@ -85,12 +85,19 @@ pub fn ln_rising_factorial<T: Float>(x: T, n: T) -> T {
 }
 
 /// ln Γ(x + n) − ln Γ(x) for finite x ≥ 0 and n > 0.
-fn ln_gamma_increase(mut x: f64, n: f64) -> f64 {
+fn ln_gamma_increase(x: f64, n: f64) -> f64 {
+    if x < STIRLING_FROM && (n >= STIRLING_FROM || x <= 1e-100 * n) {
+        return ln_gamma(x + n) - ln_gamma(x);
+    }
+    let (base, rest) = rising_factorial_as_power(x, n);
+    n * ln(base) + rest
+}
+
+/// The `base` and `rest` in Γ(x + n)/Γ(x) = baseⁿ exp(rest), with `base` close to max(x, 10).
+/// Needs x ≥ 10 or n < 10.
+pub(crate) fn rising_factorial_as_power(mut x: f64, n: f64) -> (f64, f64) {
     let mut ln_shift = 0.0;
     if x < STIRLING_FROM {
-        if n >= STIRLING_FROM || x < 1e-100 * n || x == 0.0 {
-            return ln_gamma(x + n) - ln_gamma(x);
-        }
         // Π(x + j), and the excess of Π(x + n + j) over it.
         let (mut product, mut excess) = (1.0, 0.0);
         while x < STIRLING_FROM {
@@ -98,13 +105,32 @@ fn ln_gamma_increase(mut x: f64, n: f64) -> f64 {
             product *= x;
             x += 1.0;
         }
-        ln_shift = ln_1p(excess / product);
+        let ratio = excess / product;
+        ln_shift = if ratio.is_finite() { ln_1p(ratio) } else { ln(excess) - ln(product) };
     }
     let ratio = n / x;
     let ln_growth = ln_1p(ratio);
     // x ln(1 + n/x) is n to rounding well before n/x underflows.
-    let rest = if ratio < 1e-17 { 0.0 } else { x * ln_growth - n };
-    n * ln(x) + ((n - 0.5) * ln_growth + rest + stirling_remainder_increase(x, n)) - ln_shift
+    let deficit = if ratio < 1e-17 { 0.0 } else { x * ln_growth - n };
+    (x, (n - 0.5) * ln_growth + deficit + stirling_remainder_increase(x, n) - ln_shift)
+}
+
+/// 1/Γ(1 + x) − 1 for 0 ≤ x ≤ 1.
+pub(crate) fn reciprocal_gamma_excess(x: f64) -> f64 {
+    x * (1.0 - x) * paired_horner(x - 0.5, &RECIPROCAL_GAMMA)
+}
+
+/// 1/Γ(x) for 0 ≤ x ≤ 10.
+pub(crate) fn reciprocal_gamma(mut x: f64) -> f64 {
+    if x <= 1.0 {
+        return x * (1.0 + reciprocal_gamma_excess(x));
+    }
+    let mut product = 1.0;
+    while x > 2.0 {
+        x -= 1.0;
+        product *= x;
+    }
+    (1.0 + reciprocal_gamma_excess(x - 1.0)) / product
 }
 
 /// δ(x) = ln Γ(x) − (x − ½) ln x + x − ln √(2π), for x ≥ 10.
@@ -114,7 +140,7 @@ pub(crate) fn stirling_remainder(x: f64) -> f64 {
 }
 
 /// δ(x + n) − δ(x), as a divided difference of the polynomial, which does not cancel.
-pub(crate) fn stirling_remainder_increase(x: f64, n: f64) -> f64 {
+fn stirling_remainder_increase(x: f64, n: f64) -> f64 {
     let (u, v) = (1.0 / x, 1.0 / (x + n));
     let (mut value, mut slope) = (0.0, 0.0);
     for coefficient in STIRLING.iter().rev() {

@@ -1,15 +1,14 @@
 //! The standard normal distribution function and its inverse.
 
 use crate::coefficients::{QUANTILE_CENTRE, QUANTILE_TAIL};
+use crate::double_double::LN_2;
 use crate::float::{exp_m1, ln, narrow, sqrt, widen};
 use crate::kernel;
-use core::f64::consts::{FRAC_1_SQRT_2, LN_2, SQRT_2};
+use core::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
 use num_traits::Float;
 
 /// The central fit covers probabilities within this distance of ½.
 const CENTRE: f64 = 0.375;
-/// ln 2 − `LN_2`.
-pub(crate) const LN_2_ERROR: f64 = 2.319_046_813_846_299_6e-17;
 
 /// The standard normal distribution function Φ(x). The upper tail is `normal_cdf(-x)`.
 ///
@@ -64,7 +63,7 @@ pub fn normal_quantile<T: Float>(p: T) -> T {
 /// ```
 pub fn normal_quantile_from_ln<T: Float>(ln_p: T) -> T {
     let ln_p = widen(ln_p);
-    let excess = 0.5 * exp_m1(ln_p + LN_2 + LN_2_ERROR);
+    let excess = 0.5 * exp_m1(ln_p + LN_2.high + LN_2.low);
     narrow(if excess.abs() <= CENTRE {
         central_quantile(excess)
     } else if excess < 0.0 {

@@ -60,7 +60,7 @@ fn ln_gamma_and_digamma() {
     for (negative, side, bound) in
         [(false, "x > 0", Relative(1e-15)), (true, "x < 0", Mixed(4e-15))]
     {
-        let table = table.only(|x| x.starts_with('-') == negative);
+        let table = table.only("x", |x| x.starts_with('-') == negative);
         table.check(&format!("ln_gamma, {side}"), (["x"], "ln_gamma"), bound, |[x]| ln_gamma(x));
         table.check(&format!("digamma, {side}"), (["x"], "digamma"), bound, |[x]| digamma(x));
     }
@@ -73,4 +73,44 @@ fn gamma_ratios() {
     let name = "ln_rising_factorial";
     Table::read(name)
         .check(name, (["x", "n"], name), Mixed(4e-15), |[x, n]| ln_rising_factorial(x, n));
+}
+
+const TAIL: Bound = Relative(1e-12);
+
+/// The rows at which this tail is the smaller, and pins x down.
+fn invertible(table: &Table, tail: &str) -> Table {
+    table.within(tail, f64::MIN_POSITIVE..0.5).within("condition", 0.0..1e3)
+}
+
+#[test]
+fn incomplete_gamma() {
+    let table = Table::read("incomplete_gamma");
+    table.check("gamma_p", (["a", "x"], "p"), TAIL, |[a, x]| gamma_p(a, x));
+    table.check("gamma_q", (["a", "x"], "q"), TAIL, |[a, x]| gamma_q(a, x));
+    table.check("ln_gamma_p", (["a", "x"], "ln_p"), TAIL, |[a, x]| ln_gamma_p(a, x));
+    table.check("ln_gamma_q", (["a", "x"], "ln_q"), TAIL, |[a, x]| ln_gamma_q(a, x));
+    let (lower, upper) = (invertible(&table, "p"), invertible(&table, "q"));
+    lower.check("inverse_gamma_p", (["a", "p"], "x"), TAIL, |[a, p]| inverse_gamma_p(a, p));
+    upper.check("inverse_gamma_q", (["a", "q"], "x"), TAIL, |[a, q]| inverse_gamma_q(a, q));
+}
+
+#[test]
+fn incomplete_beta() {
+    let (table, inputs) = (Table::read("incomplete_beta"), ["a", "b", "x"]);
+    table.check("beta_p", (inputs, "p"), TAIL, |[a, b, x]| beta_p(a, b, x));
+    table.check("beta_q", (inputs, "q"), TAIL, |[a, b, x]| beta_q(a, b, x));
+    table.check("ln_beta_p", (inputs, "ln_p"), TAIL, |[a, b, x]| ln_beta_p(a, b, x));
+    table.check("ln_beta_q", (inputs, "ln_q"), TAIL, |[a, b, x]| ln_beta_q(a, b, x));
+    let (lower, upper) = (invertible(&table, "p"), invertible(&table, "q"));
+    lower
+        .check("inverse_beta_p", (["a", "b", "p"], "x"), TAIL, |[a, b, p]| inverse_beta_p(a, b, p));
+    upper
+        .check("inverse_beta_q", (["a", "b", "q"], "x"), TAIL, |[a, b, q]| inverse_beta_q(a, b, q));
+}
+
+#[test]
+fn student_t() {
+    let (table, inputs) = (Table::read("student_t"), ["df", "t"]);
+    table.check("student_t_cdf", (inputs, "cdf"), TAIL, |[df, t]| student_t_cdf(df, t));
+    table.check("ln_student_t_cdf", (inputs, "ln_cdf"), TAIL, |[df, t]| ln_student_t_cdf(df, t));
 }

@@ -3,7 +3,7 @@
 //! `SPECIAL_TABLES` names other directories of tables, separated as in `PATH`, to read instead of
 //! `tests/tables`. `--nocapture` shows the worst error of each function.
 
-use std::{env, fs, path::PathBuf};
+use std::{env, fs, ops::Range, path::PathBuf};
 
 pub(crate) struct Table {
     columns: Vec<String>,
@@ -34,15 +34,24 @@ impl Table {
         table
     }
 
-    /// The rows whose first field passes the test.
-    pub(crate) fn only(&self, test: impl Fn(&str) -> bool) -> Self {
-        let rows = self.rows.iter().filter(|row| test(&row[0])).cloned().collect();
+    /// The rows whose field in this column passes the test.
+    pub(crate) fn only(&self, column: &str, test: impl Fn(&str) -> bool) -> Self {
+        let index = self.index(column);
+        let rows = self.rows.iter().filter(|row| test(&row[index])).cloned().collect();
         Self { columns: self.columns.clone(), rows }
+    }
+
+    pub(crate) fn within(&self, column: &str, range: Range<f64>) -> Self {
+        self.only(column, |field| range.contains(&field.parse().unwrap()))
+    }
+
+    fn index(&self, name: &str) -> usize {
+        self.columns.iter().position(|column| column == name).unwrap()
     }
 
     /// A blank field, which stands for an overflow of either sign, reads as infinity.
     pub(crate) fn column(&self, name: &str) -> Vec<f64> {
-        let index = self.columns.iter().position(|column| column == name).unwrap();
+        let index = self.index(name);
         let parse = |field: &str| if field.is_empty() { Ok(f64::INFINITY) } else { field.parse() };
         self.rows.iter().map(|row| parse(&row[index]).unwrap()).collect()
     }

@@ -1,0 +1,26 @@
+//! Evaluation of continued fractions.
+
+/// Several times what any caller needs in its region.
+const MAX_LEVELS: u32 = 500;
+
+/// b₀ + a₁/(b₁ + a₂/(b₂ + …)), where `level(m)` gives (aₘ, bₘ), or NaN if it does not converge.
+///
+/// Steed's method adds up the differences between convergents, so errors do not compound.
+#[inline]
+pub(crate) fn continued_fraction(first: f64, mut level: impl FnMut(f64) -> (f64, f64)) -> f64 {
+    let (a, b) = level(1.0);
+    let mut ratio = 1.0 / b;
+    let mut difference = a * ratio;
+    let mut sum = difference;
+    for m in 2..MAX_LEVELS {
+        if difference.abs() <= 0.25 * f64::EPSILON * (first + sum).abs() {
+            return first + sum;
+        }
+        let (a, b) = level(f64::from(m));
+        let carried = a * ratio;
+        ratio = 1.0 / (b + carried);
+        difference *= -carried * ratio;
+        sum += difference;
+    }
+    f64::NAN
+}

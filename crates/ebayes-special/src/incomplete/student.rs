@@ -1,0 +1,71 @@
+//! The distribution function of Student's t.
+
+use super::beta::{from_odds, interior_tails};
+use super::{Scaled, Side, Tails};
+use crate::double_double::DoubleDouble;
+use crate::float::{ln, narrow, widen};
+use crate::{ln_beta, ln_normal_cdf, normal_cdf};
+use num_traits::Float;
+
+/// The distribution function of Student's t with `df` degrees of freedom, which may be fractional
+/// or infinite. The upper tail is `student_t_cdf(df, -t)`. It is NaN unless `df` > 0.
+///
+/// The smaller tail is ½ Iₓ(df/2, ½) as in [`beta_p`](crate::beta_p), with x = df/(df + t²) and
+/// 1 − x both carried to twice the precision. Where x < 10⁻¹⁰⁰ it is a power of t.
+///
+/// ```
+/// assert!((ebayes_special::student_t_cdf(1.0_f64, 1.0) - 0.75).abs() < 1e-15);
+/// ```
+pub fn student_t_cdf<T: Float>(df: T, t: T) -> T {
+    let (df, t) = (widen(df), widen(t));
+    narrow(if is_normal(df, t) { normal_cdf(t) } else { tails(df, t).probability(Side::Lower) })
+}
+
+/// The logarithm of [`student_t_cdf`], accurate where that underflows or rounds to 1.
+///
+/// See there for the domain, method and error.
+///
+/// ```
+/// let cauchy_tail = -f64::ln(std::f64::consts::PI * 1e200);
+/// assert!((ebayes_special::ln_student_t_cdf(1.0, -1e200) - cauchy_tail).abs() < 1e-12);
+/// ```
+pub fn ln_student_t_cdf<T: Float>(df: T, t: T) -> T {
+    let (df, t) = (widen(df), widen(t));
+    narrow(if is_normal(df, t) {
+        ln_normal_cdf(t)
+    } else {
+        tails(df, t).ln_probability(Side::Lower)
+    })
+}
+
+/// The log tail differs from the normal's by about t⁴/(4 df).
+fn is_normal(df: f64, t: f64) -> bool {
+    df >= 1e18 * (1.0 + t * t * t * t) && (df == f64::INFINITY || t.is_finite())
+}
+
+fn tails(df: f64, t: f64) -> Tails {
+    if df <= 0.0 || df.is_nan() || t.is_nan() {
+        return Tails::UNDEFINED;
+    }
+    let side = if t < 0.0 { Side::Lower } else { Side::Upper };
+    Tails { mass: two_sided_tail(df, t.abs()).over(2.0), ..Tails::empty(side) }
+}
+
+fn two_sided_tail(df: f64, t: f64) -> Scaled {
+    if t == f64::INFINITY {
+        return Scaled::plain(0.0);
+    }
+    if t < 1e-20 || df < 1e-20 {
+        return Scaled::plain(1.0);
+    }
+    let a = 0.5 * df;
+    if t / df * t > 1e100 {
+        let ln_x = DoubleDouble::new(df).ln() - DoubleDouble::new(t).ln() * 2.0;
+        return Scaled {
+            factor: 1.0,
+            exponent: a * ln_x.high + (a * ln_x.low - ln(a) - ln_beta(a, 0.5)),
+        };
+    }
+    let beta = interior_tails(0.5, a, from_odds(DoubleDouble::new(t) / df * t));
+    if beta.side == Side::Upper { beta.mass } else { Scaled::plain(beta.probability(Side::Upper)) }
+}
