@@ -64,6 +64,18 @@ def e1_remainder(t: mp.mpf) -> tuple[mp.mpf, mp.mpf, mp.mpf]:
     return x, reciprocal - x, reciprocal
 
 
+def ei_regular_part(t: mp.mpf) -> tuple[mp.mpf, mp.mpf, mp.mpf]:
+    x, root = 7 * t, mp.findroot(mp.ei, 0.37)
+    ratio = (mp.ei(x) - mp.log(x / root)) / (x - root)
+    return x, ratio, ratio
+
+
+def ei_remainder(t: mp.mpf) -> tuple[mp.mpf, mp.mpf, mp.mpf]:
+    x = 7 + 36 * t / (1 - t)
+    reciprocal = mp.exp(x) / mp.ei(x)
+    return x - 7, x - reciprocal, reciprocal
+
+
 def quantile_centre(t: mp.mpf) -> tuple[mp.mpf, mp.mpf, mp.mpf]:
     square = t * mp.mpf(9) / 64
     q = mp.sqrt(square)
@@ -102,6 +114,8 @@ FITS = [
     Fit("DAWSON", "x/D(x) − 2x² in x² ≥ 0", dawson_remainder, (17, 17)),
     Fit("E1_SMALL", "E₁(x) + ln x in x − 1, for 0 ≤ x ≤ 1", e1_regular_part, (11, 0)),
     Fit("E1_LARGE", "e⁻ˣ/E₁(x) − x for x ≥ 1", e1_remainder, (10, 10)),
+    Fit("EI_SMALL", "(Ei(x) − ln(x/x₀))/(x − x₀) for 0 ≤ x ≤ 7", ei_regular_part, (21, 0)),
+    Fit("EI_LARGE", "x − eˣ/Ei(x) in x − 7 ≥ 0", ei_remainder, (15, 15)),
     Fit("QUANTILE_CENTRE", "Φ⁻¹(½ + q)/q − 5/2 in 9/64 − q² ≥ 0", quantile_centre, (7, 7)),
     Fit("QUANTILE_TAIL", "r + Φ⁻¹(exp(−r²/2)) in r − 2, for 2 ≤ r ≤ 40", quantile_tail, (11, 11)),
     Fit("DIGAMMA", "x ψ(x)/(x − x₀) − 5/4 in x − 1, for 1 ≤ x ≤ 2", digamma_over_root, (5, 5)),

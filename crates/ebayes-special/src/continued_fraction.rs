@@ -24,3 +24,11 @@ pub(crate) fn continued_fraction(first: f64, mut level: impl FnMut(f64) -> (f64,
     }
     f64::NAN
 }
+
+/// xᵃ e⁻ˣ/Γ(a, x) at x = a + `excess`, for a of either sign: Legendre's continued fraction.
+pub(crate) fn upper_gamma_hazard(a: f64, excess: f64) -> f64 {
+    // Dividing every level by the first keeps the numerators finite for any a.
+    let scale = 1.0 / (excess + 1.0);
+    let level = |m: f64| (m * scale * ((a - m) * scale), 1.0 + 2.0 * m * scale);
+    continued_fraction(1.0, level) * (excess + 1.0)
+}

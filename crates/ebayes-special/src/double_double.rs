@@ -3,6 +3,7 @@
 //! An infinite operand or result gives NaN.
 
 use crate::coefficients::ATANH;
+use crate::float::power_of_two;
 use crate::polynomial::paired_horner;
 use core::ops::{Add, Div, Mul, Neg, Sub};
 
@@ -13,8 +14,7 @@ pub(crate) struct DoubleDouble {
     pub(crate) low: f64,
 }
 
-pub(crate) const LN_2: DoubleDouble =
-    DoubleDouble { high: core::f64::consts::LN_2, low: 2.319_046_813_846_299_6e-17 };
+pub(crate) const LN_2: DoubleDouble = DoubleDouble { high: core::f64::consts::LN_2, low: 2.319_046_813_846_299_6e-17 };
 
 impl DoubleDouble {
     #[inline]
@@ -67,7 +67,7 @@ impl DoubleDouble {
     /// Needs |exponent| ≤ 1022.
     #[inline]
     pub(crate) fn times_power_of_two(self, exponent: i32) -> Self {
-        let power = f64::from_bits(((1023 + exponent) as u64) << 52);
+        let power = power_of_two(exponent);
         Self { high: self.high * power, low: self.low * power }
     }
 }
@@ -120,10 +120,7 @@ impl Mul for DoubleDouble {
     #[inline]
     fn mul(self, other: Self) -> Self {
         let product = Self::product(self.high, other.high);
-        Self::ordered_sum(
-            product.high,
-            product.low + (self.high * other.low + self.low * other.high),
-        )
+        Self::ordered_sum(product.high, product.low + (self.high * other.low + self.low * other.high))
     }
 }
 

@@ -1,8 +1,16 @@
 //! The exponential integrals.
 
-use crate::float::{narrow, widen};
+use crate::coefficients::{EI_LARGE, EI_SMALL};
+use crate::continued_fraction::upper_gamma_hazard;
+use crate::float::{exp, ln, ln_1p, narrow, widen};
 use crate::kernel;
+use crate::polynomial::horner;
 use num_traits::Float;
+
+/// The zero of Ei, and its rounding error.
+const EI_ROOT: (f64, f64) = (0.372_507_410_781_366_6, 1.314_018_341_438_602_8e-17);
+/// Where the two fits for Ei meet.
+const EI_JOIN: f64 = 7.0;
 
 /// The exponential integral E₁(x) = ∫ₓ^∞ e⁻ᵗ/t dt. It is ∞ at 0 and NaN for x < 0.
 ///
@@ -25,4 +33,94 @@ pub fn e1<T: Float>(x: T) -> T {
 /// ```
 pub fn e1_scaled<T: Float>(x: T) -> T {
     narrow(kernel::e1_scaled(widen(x)))
+}
+
+/// The generalised exponential integral Eₙ(x) = ∫₁^∞ e⁻ˣᵗ/tⁿ dt. It is NaN for x < 0.
+///
+/// For x ≤ 1 and n ≤ 24 it follows from [`e1`] by the recurrence, which is stable there.
+/// Otherwise it is Legendre's continued fraction.
+///
+/// ```
+/// assert_eq!(ebayes_special::en(3, 0.0), 0.5);
+/// ```
+pub fn en<T: Float>(n: u32, x: T) -> T {
+    let x = widen(x);
+    narrow(if n == 1 { e1(x) } else { en_scaled(n, x) * exp(-x) })
+}
+
+/// The scaled exponential integral eˣ Eₙ(x).
+///
+/// See [`en`] for the domain, method and error.
+///
+/// ```
+/// assert!((ebayes_special::en_scaled(2, 1e8_f64) - 1.0 / (1e8 + 2.0)).abs() < 1e-23);
+/// ```
+pub fn en_scaled<T: Float>(n: u32, x: T) -> T {
+    let (order, x) = (f64::from(n), widen(x));
+    narrow(if x < 0.0 || x.is_nan() {
+        f64::NAN
+    } else if n == 1 {
+        e1_scaled(x)
+    } else if n == 0 || x == f64::INFINITY {
+        1.0 / x.abs()
+    } else if x == 0.0 {
+        1.0 / (order - 1.0)
+    } else if x <= 1.0 && n <= 24 {
+        (1..n).fold(e1_scaled(x), |previous, k| (1.0 - x * previous) / f64::from(k))
+    } else {
+        1.0 / upper_gamma_hazard(1.0 - order, x + (order - 1.0))
+    })
+}
+
+/// The exponential integral Ei(x), the principal value of ∫ eᵗ/t dt from −∞ to x. It is −∞ at 0.
+///
+/// For x < 0 it is −E₁(−x). Up to 7 it is ln(x/x₀) + (x − x₀) P(x), which keeps its relative accuracy
+/// at the zero x₀ = 0.3725. Above, it is eˣ/(x − R(x)) with one rational function R. It overflows
+/// from x = 716.4, where [`ei_scaled`] does not.
+///
+/// ```
+/// assert!((ebayes_special::ei(1.0_f64) - 1.8951178163559368).abs() < 1e-15);
+/// ```
+pub fn ei<T: Float>(x: T) -> T {
+    let x = widen(x);
+    narrow(if x <= 0.0 {
+        -e1(-x)
+    } else if x <= EI_JOIN {
+        ei_below_join(x)
+    } else if x < 700.0 {
+        exp(x) / ei_denominator(x)
+    } else {
+        // eˣ overflows before Ei does.
+        let root = exp(0.5 * x);
+        if root == f64::INFINITY { root } else { root / ei_denominator(x) * root }
+    })
+}
+
+/// The scaled exponential integral e⁻ˣ Ei(x).
+///
+/// See [`ei`] for the method and error.
+///
+/// ```
+/// assert!((ebayes_special::ei_scaled(1e8_f64) - 1.0 / (1e8 - 1.0)).abs() < 1e-23);
+/// ```
+pub fn ei_scaled<T: Float>(x: T) -> T {
+    let x = widen(x);
+    narrow(if x <= 0.0 {
+        -e1_scaled(-x)
+    } else if x <= EI_JOIN {
+        ei_below_join(x) * exp(-x)
+    } else {
+        1.0 / ei_denominator(x)
+    })
+}
+
+fn ei_below_join(x: f64) -> f64 {
+    let (root, offset) = (EI_ROOT.0, x - EI_ROOT.0 - EI_ROOT.1);
+    let ln_ratio = if x > 0.5 * root { ln_1p(offset / root) } else { ln(x) - ln(root) };
+    ln_ratio + offset * horner(x, &EI_SMALL)
+}
+
+/// eˣ/Ei(x).
+fn ei_denominator(x: f64) -> f64 {
+    x - EI_LARGE.at(x.min(1e17) - EI_JOIN)
 }

@@ -23,6 +23,12 @@ macro_rules! elementary {
 
 elementary!(exp, exp_m1, ln, ln_1p, sqrt, round, sin);
 
+/// Needs |exponent| ≤ 1022.
+#[inline]
+pub(crate) const fn power_of_two(exponent: i32) -> f64 {
+    f64::from_bits(((1023 + exponent) as u64) << 52)
+}
+
 /// sin πx, exact at the integers.
 pub(crate) fn sin_pi(x: f64) -> f64 {
     let nearest = round(x);

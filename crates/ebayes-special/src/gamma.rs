@@ -54,8 +54,7 @@ pub fn ln_beta<T: Float>(a: T, b: T) -> T {
     } else {
         let ratio = small / large;
         let remainder = stirling_remainder(small) - stirling_remainder_increase(large, small);
-        (small - 0.5) * ln(ratio / (1.0 + ratio)) - large * ln_1p(ratio)
-            + (LN_SQRT_TAU - 0.5 * ln(large) + remainder)
+        (small - 0.5) * ln(ratio / (1.0 + ratio)) - large * ln_1p(ratio) + (LN_SQRT_TAU - 0.5 * ln(large) + remainder)
     })
 }
 

@@ -6,35 +6,8 @@
 //! the scalar form's, and between processors with and without fused multiply-add.
 
 use crate::kernel;
-use fearless_simd::{Level, Simd, SimdBase, dispatch, f64x8};
-
-const WIDTH: usize = 8;
-
-/// A closure would do, but could not be forced inline on every path.
-trait Kernel {
-    fn apply<S: Simd>(x: f64x8<S>) -> f64x8<S>;
-}
-
-#[inline(always)]
-fn map<S: Simd, K: Kernel>(simd: S, values: &mut [f64]) {
-    // The remainder is covered by a last vector that overlaps its predecessor, so that vector is
-    // read before anything is overwritten.
-    let last = match *values {
-        [] => return,
-        [first, ..] => values.last_chunk().copied().unwrap_or_else(|| {
-            core::array::from_fn(|lane| values.get(lane).copied().unwrap_or(first))
-        }),
-    };
-    let leading = (values.len() - 1) / WIDTH;
-    for chunk in &mut values.as_chunks_mut::<WIDTH>().0[..leading] {
-        *chunk = K::apply(f64x8::load_array(simd, *chunk)).to_array();
-    }
-    let last = K::apply(f64x8::load_array(simd, last)).to_array();
-    match values.last_chunk_mut() {
-        Some(chunk) => *chunk = last,
-        None => values.iter_mut().zip(last).for_each(|(value, result)| *value = result),
-    }
-}
+use crate::lanes::Lanes;
+use crate::vector::{Kernel, apply};
 
 macro_rules! in_place {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
@@ -43,12 +16,11 @@ macro_rules! in_place {
             struct Function;
             impl Kernel for Function {
                 #[inline(always)]
-                fn apply<S: Simd>(x: f64x8<S>) -> f64x8<S> {
+                fn at<V: Lanes>(&self, x: V) -> V {
                     kernel::$name(x)
                 }
             }
-            let level = Level::try_detect().unwrap_or(Level::baseline());
-            dispatch!(level, simd => map::<_, Function>(simd, values));
+            apply(&Function, values);
         }
     )*};
 }

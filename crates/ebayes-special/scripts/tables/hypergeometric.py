@@ -44,9 +44,56 @@ def hard(r: Draw, i: int) -> Arguments:
     return r.uniform(-1000, 1000), r.uniform(-1000, 1000), x
 
 
+def round_numbers(r: Draw, i: int) -> Arguments:
+    """Arguments with short mantissas, whose rounding errors do not average out."""
+    a, b = r.randint(-400, 500) / 10, r.randint(1, 500) / 10
+    return (abs(a) if i % 2 else a), b, r.sign() * r.randint(1, 400)
+
+
+def far(r: Draw, i: int) -> Arguments:
+    a = float(r.randint(-30, 30) or 1) if i % 4 == 0 else r.sign() * r.log(0.01, 1000)
+    return a, r.choice((1, 1, -1)) * r.log(0.01, 1000), r.sign() * r.log(1e3, 1e300 if i % 3 == 0 else 1e7)
+
+
+def extreme(r: Draw, i: int) -> Arguments:
+    tiny, x = r.sign() * r.log(1e-300, 1e-3), r.sign() * r.log(0.1, 1000)
+    if i % 5 == 0:
+        return tiny, r.log(0.01, 100), x
+    if i % 5 == 1:
+        return r.uniform(-20, 20), tiny, x
+    if i % 5 == 2:  # a, or b − a, close to a negative integer
+        a, b = -r.randint(1, 40) + r.sign() * r.log(1e-14, 1e-3), r.uniform(0, 50)
+        return (a if x > 0 else b - a), b, x
+    huge = r.log(1e3, 1e12)
+    if i % 5 == 3:
+        return r.uniform(-20, 20), r.sign() * huge, huge * r.uniform(-0.1, 0.1)
+    return r.sign() * huge, r.log(0.1, 100), x / huge
+
+
+def beside_zero(r: Draw, i: int) -> Arguments:
+    """The double nearest to a zero."""
+    a, b = -r.uniform(1, 60), r.uniform(0.1, 40)
+    low, high = 0.0, 0.5
+    while certified(lambda a, b, x: (x.hypgeom_1f1(a, b),), a, b, high)[0] > 0:
+        low, high = high, high * 1.1
+    while low < (middle := (low + high) / 2) < high:
+        positive = certified(lambda a, b, x: (x.hypgeom_1f1(a, b),), a, b, middle)[0] > 0
+        low, high = (middle, high) if positive else (low, middle)
+    return a, b, low if i % 2 else high
+
+
+def short_series(a: arb, b: arb, x: arb) -> arb:
+    """M for |a| ≤ 20 and |x| ≤ |b|/10 with b huge, where Arb stalls. The terms left out are below 1e-150."""
+    term = total = arb(1)
+    for k in range(200):
+        term *= (a + k) * x / ((b + k) * (k + 1))
+        total += term
+    return total
+
+
 def kummer_rows(r: Draw, *regions: tuple[Callable[[Draw, int], Arguments], int]) -> Lines:
     def values(a: arb, b: arb, x: arb) -> tuple[arb, arb]:
-        m = x.hypgeom_1f1(a, b)
+        m = short_series(a, b, x) if abs(b) > 1000 else x.hypgeom_1f1(a, b)
         return m, abs(m).log()
 
     yield "region,a,b,x,sign,ln_abs_m,m"
@@ -59,6 +106,10 @@ def kummer_rows(r: Draw, *regions: tuple[Callable[[Draw, int], Arguments], int])
 
 def kummer_m(r: Draw) -> Lines:
     return kummer_rows(r, (core, 270), (wide, 200), (hard, 180))
+
+
+def kummer_m_edges(r: Draw) -> Lines:
+    return kummer_rows(r, (round_numbers, 100), (far, 60), (extreme, 100), (beside_zero, 20))
 
 
 def half_integral(own: arb, other: arb, b: arb, base: tuple[arb, arb], rate: tuple[arb, arb]) -> arb:
@@ -103,7 +154,7 @@ def phi1_series(*arguments: float) -> arb:
 
 def phi1_row(*arguments: float) -> str:
     value = phi1(*map(arb, arguments))
-    assert value.log().rel_accuracy_bits() >= BITS, (arguments, value)
+    assert value.rel_accuracy_bits() >= BITS, (arguments, value)
     return ",".join([*map(repr, arguments), decimal(value.log())])
 
 
@@ -126,4 +177,19 @@ def humbert_phi1(r: Draw) -> Lines:
         yield line
 
 
-TABLES = [kummer_m, humbert_phi1]
+def humbert_phi1_edges(r: Draw) -> Lines:
+    yield "a,b,c,x,y,ln_phi1"
+    for i in range(60):
+        x = r.choice((-r.log(1, 1e20), 1 - r.log(1e-15, 1), r.uniform(-1, 1)))
+        y = r.sign() * r.log(1e-3, 1e8 if i % 4 == 0 else 1e3)
+        if i % 3 == 0:
+            a, c, b = r.log(1e-30, 1e-2), r.log(0.1, 20), r.uniform(-5, 10)
+        elif i % 3 == 1:
+            a, b = r.log(0.1, 20), r.uniform(-5, 10)
+            c = a + r.log(1e-12, 1e-2)
+        else:
+            (a, c), b = sorted((r.log(1, 300), r.log(20, 300))), r.uniform(-100, 100)
+        yield phi1_row(a, b, c, x, y)
+
+
+TABLES = [kummer_m, kummer_m_edges, humbert_phi1, humbert_phi1_edges]

@@ -1,8 +1,6 @@
 //! The regularised incomplete beta functions.
 
-use super::expansions::{
-    LowerTail, NearlyNormal, SERIES_BELOW, SERIES_OVERREACH, is_nearly_normal,
-};
+use super::expansions::{LowerTail, NearlyNormal, SERIES_BELOW, SERIES_OVERREACH, is_nearly_normal};
 use super::inverse::{Target, rough_gamma_quantile};
 use super::{Side, Tails, density};
 use crate::double_double::DoubleDouble;
@@ -115,16 +113,11 @@ pub(super) fn interior_tails(a: f64, b: f64, [x, y]: [DoubleDouble; 2]) -> Tails
     if is_nearly_normal(a.min(b), density) {
         let total = a + b;
         let (variance, asymmetry) = (a / total * b, (b - a) / total);
-        return NearlyNormal { variance, asymmetry, inverse_total: 1.0 / total }
-            .tails(excess, density);
+        return NearlyNormal { variance, asymmetry, inverse_total: 1.0 / total }.tails(excess, density);
     }
-    let turning_point =
-        if x.min(y) < SERIES_BELOW { SERIES_OVERREACH.copysign(y - x) } else { y - x };
-    let (side, a, b, x, y, shortfall) = if excess < turning_point {
-        (Side::Lower, a, b, x, y, -excess)
-    } else {
-        (Side::Upper, b, a, y, x, excess)
-    };
+    let turning_point = if x.min(y) < SERIES_BELOW { SERIES_OVERREACH.copysign(y - x) } else { y - x };
+    let (side, a, b, x, y, shortfall) =
+        if excess < turning_point { (Side::Lower, a, b, x, y, -excess) } else { (Side::Upper, b, a, y, x, excess) };
     LowerTail { a, bx: b * x, x, y, shortfall }.tails(side, density, || {
         let (base, rest) = rising_factorial_as_power(b, a);
         rest + a * if x.is_normal() { ln(base * x) } else { ln(base) + ln(x) }
@@ -139,8 +132,7 @@ fn quantile(a: f64, b: f64, side: Side, probability: f64) -> f64 {
     let odds = target.endpoint().unwrap_or_else(|| {
         // The odds are a ratio of two gamma variables, which share the deviate.
         let z = target.deviate();
-        let start = rough_gamma_quantile(a, z * sqrt(b / (a + b)))
-            / rough_gamma_quantile(b, -z * sqrt(a / (a + b)));
+        let start = rough_gamma_quantile(a, z * sqrt(b / (a + b))) / rough_gamma_quantile(b, -z * sqrt(a / (a + b)));
         target.solve(start, |odds| {
             let [x, y] = from_odds(DoubleDouble::new(odds));
             (interior_tails(a, b, [x, y]), a * y.high - b * x.high)

@@ -29,11 +29,7 @@ impl Product {
 
     fn precise_ln_over(self, divisor: f64) -> DoubleDouble {
         let ratio = self.0 * self.1 / divisor;
-        if ratio.high > 1e-290 {
-            ratio.ln()
-        } else {
-            self.0.ln() + self.1.ln() - DoubleDouble::new(divisor).ln()
-        }
+        if ratio.high > 1e-290 { ratio.ln() } else { self.0.ln() + self.1.ln() - DoubleDouble::new(divisor).ln() }
     }
 }
 
@@ -59,8 +55,7 @@ pub(super) fn beta(a: f64, b: f64, [x, y]: [DoubleDouble; 2], excess: DoubleDoub
 fn gamma_at(a: f64, x: Product, excess: DoubleDouble) -> Scaled {
     if a >= STIRLING_FROM {
         // The remainder is below 1/120, so its exponential needs few terms.
-        const TAYLOR: [f64; 7] =
-            [1.0, 1.0, 1.0 / 2.0, 1.0 / 6.0, 1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0];
+        const TAYLOR: [f64; 7] = [1.0, 1.0, 1.0 / 2.0, 1.0 / 6.0, 1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0];
         let factor = sqrt(a / TAU) * horner(-stirling_remainder(a), &TAYLOR);
         return Scaled { factor, exponent: -deviance(a, x, excess) };
     }
@@ -78,8 +73,7 @@ fn deviance(a: f64, x: Product, excess: DoubleDouble) -> f64 {
     let relative = excess.high / a;
     let s = relative / (2.0 + relative);
     let near = s.abs() < 0.1715;
-    let rough =
-        if near { excess.high * s - a * atanh_excess(s) } else { excess.high - a * x.ln_over(a) };
+    let rough = if near { excess.high * s - a * atanh_excess(s) } else { excess.high - a * x.ln_over(a) };
     if !needs_extra_digits(rough) {
         rough
     } else if near {

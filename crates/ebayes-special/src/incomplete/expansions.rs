@@ -35,20 +35,16 @@ impl LowerTail {
     pub(super) fn tails(&self, side: Side, density: Scaled, ln_leading: impl Fn() -> f64) -> Tails {
         if self.a < SMALL_SHAPE {
             // Every term is of order a, so the complement keeps its digits.
-            let ln_mass = ln_leading()
-                + ln_1p(reciprocal_gamma_excess(self.a))
-                + ln_1p(self.a * self.alternating_series());
+            let ln_mass =
+                ln_leading() + ln_1p(reciprocal_gamma_excess(self.a)) + ln_1p(self.a * self.alternating_series());
             return if ln_mass < -1.0 {
                 Tails { side, mass: Scaled { factor: 1.0, exponent: ln_mass }, density }
             } else {
                 Tails { side: side.opposite(), mass: Scaled::plain(-exp_m1(ln_mass)), density }
             };
         }
-        let hazard = if self.a < LARGE_SHAPE && self.x < SERIES_BELOW {
-            self.a / self.power_series()
-        } else {
-            self.fraction()
-        };
+        let hazard =
+            if self.a < LARGE_SHAPE && self.x < SERIES_BELOW { self.a / self.power_series() } else { self.fraction() };
         Tails { side, mass: density.over(hazard), density }
     }
 
@@ -96,14 +92,6 @@ impl LowerTail {
     }
 }
 
-/// The gamma density over its upper tail, at x = a + `excess`: Legendre's continued fraction.
-pub(super) fn upper_gamma_hazard(a: f64, excess: f64) -> f64 {
-    // Dividing every level by the first keeps the numerators finite for any a.
-    let scale = 1.0 / (excess + 1.0);
-    let level = |m: f64| (m * scale * ((a - m) * scale), 1.0 + 2.0 * m * scale);
-    continued_fraction(1.0, level) * (excess + 1.0)
-}
-
 /// Whether the point is within four standard deviations of the mean of a nearly normal law.
 pub(super) fn is_nearly_normal(smaller_shape: f64, density: Scaled) -> bool {
     smaller_shape >= LARGE_SHAPE && density.exponent > -8.0
@@ -138,8 +126,7 @@ impl NearlyNormal {
         let (mut sum, mut power, mut previous) = (moments[1], 1.0, f64::INFINITY);
         for k in 1..TERMS {
             let order = k as f64;
-            let next =
-                (alpha * ratio[k - 1] - self.inverse_total * square[0]) * (2.0 / (order + 2.0));
+            let next = (alpha * ratio[k - 1] - self.inverse_total * square[0]) * (2.0 / (order + 2.0));
             square = [square[1], next];
             let (mut with_itself, mut with_inverse) = (0.0, 0.0);
             for i in 1..k {

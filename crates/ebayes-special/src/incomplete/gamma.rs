@@ -1,10 +1,9 @@
 //! The regularised incomplete gamma functions.
 
-use super::expansions::{
-    LowerTail, NearlyNormal, SERIES_OVERREACH, is_nearly_normal, upper_gamma_hazard,
-};
+use super::expansions::{LowerTail, NearlyNormal, SERIES_OVERREACH, is_nearly_normal};
 use super::inverse::{Target, rough_gamma_quantile};
 use super::{Side, Tails, density};
+use crate::continued_fraction::upper_gamma_hazard;
 use crate::float::{ln, narrow, widen};
 use num_traits::Float;
 
@@ -103,9 +102,9 @@ fn tails(a: f64, x: f64) -> Tails {
 
 fn quantile(a: f64, side: Side, probability: f64) -> f64 {
     match Target::new(side, probability) {
-        Some(target) if a > 0.0 && a.is_finite() => target.endpoint().unwrap_or_else(|| {
-            target.solve(rough_gamma_quantile(a, target.deviate()), |x| (tails(a, x), a - x))
-        }),
+        Some(target) if a > 0.0 && a.is_finite() => target
+            .endpoint()
+            .unwrap_or_else(|| target.solve(rough_gamma_quantile(a, target.deviate()), |x| (tails(a, x), a - x))),
         _ => f64::NAN,
     }
 }

@@ -27,11 +27,7 @@ impl Target {
 
     /// The end of the half-line that an empty tail asks for.
     pub(super) fn endpoint(self) -> Option<f64> {
-        (self.probability == 0.0).then_some(if self.side == Side::Lower {
-            0.0
-        } else {
-            f64::INFINITY
-        })
+        (self.probability == 0.0).then_some(if self.side == Side::Lower { 0.0 } else { f64::INFINITY })
     }
 
     /// The normal deviate with the same tail.

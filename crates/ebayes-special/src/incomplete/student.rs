@@ -31,11 +31,7 @@ pub fn student_t_cdf<T: Float>(df: T, t: T) -> T {
 /// ```
 pub fn ln_student_t_cdf<T: Float>(df: T, t: T) -> T {
     let (df, t) = (widen(df), widen(t));
-    narrow(if is_normal(df, t) {
-        ln_normal_cdf(t)
-    } else {
-        tails(df, t).ln_probability(Side::Lower)
-    })
+    narrow(if is_normal(df, t) { ln_normal_cdf(t) } else { tails(df, t).ln_probability(Side::Lower) })
 }
 
 /// The log tail differs from the normal's by about t⁴/(4 df).
@@ -61,10 +57,7 @@ fn two_sided_tail(df: f64, t: f64) -> Scaled {
     let a = 0.5 * df;
     if t / df * t > 1e100 {
         let ln_x = DoubleDouble::new(df).ln() - DoubleDouble::new(t).ln() * 2.0;
-        return Scaled {
-            factor: 1.0,
-            exponent: a * ln_x.high + (a * ln_x.low - ln(a) - ln_beta(a, 0.5)),
-        };
+        return Scaled { factor: 1.0, exponent: a * ln_x.high + (a * ln_x.low - ln(a) - ln_beta(a, 0.5)) };
     }
     let beta = interior_tails(0.5, a, from_odds(DoubleDouble::new(t) / df * t));
     if beta.side == Side::Upper { beta.mass } else { Scaled::plain(beta.probability(Side::Upper)) }

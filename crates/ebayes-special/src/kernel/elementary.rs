@@ -70,11 +70,7 @@ pub(crate) fn ln<V: Lanes>(x: V) -> V {
 pub(crate) fn ln_1p<V: Lanes>(x: V) -> V {
     let sum = x + 1.0;
     let value = ln_of_sum(sum, x - (sum - 1.0)).with_sign_of(x);
-    if V::all(sum.above(0.0) & sum.below(f64::INFINITY)) {
-        value
-    } else {
-        with_ln_limits(sum, value)
-    }
+    if V::all(sum.above(0.0) & sum.below(f64::INFINITY)) { value } else { with_ln_limits(sum, value) }
 }
 
 /// ln(x + correction) for a positive normal x, and a correction below its last place.

@@ -16,11 +16,7 @@ pub(crate) fn e1<V: Lanes>(x: V) -> V {
 pub(crate) fn e1_scaled<V: Lanes>(x: V) -> V {
     let large = x.above(1.0);
     let upper = if V::any(large) { scaled_above_one(x) } else { x };
-    if V::all(large) {
-        upper
-    } else {
-        V::choose(large, upper, exp(x.at_most(1.0)) * plain_below_one(x))
-    }
+    if V::all(large) { upper } else { V::choose(large, upper, exp(x.at_most(1.0)) * plain_below_one(x)) }
 }
 
 /// The polynomial is centred on 1, where the logarithm vanishes and E₁ is smallest.

@@ -28,6 +28,8 @@ mod one_argument {
     unary! {
         e1: "e1" "x" -> "e1", Relative(1e-15), slice::e1;
         e1_scaled: "e1" "x" -> "exp_e1", Relative(1e-15), slice::e1_scaled;
+        ei: "ei" "x" -> "ei", Relative(1e-15);
+        ei_scaled: "ei" "x" -> "exp_ei", Relative(1e-15);
         dawson: "dawson" "x" -> "dawson", Relative(1e-15), slice::dawson;
         erfcx: "erfcx" "x" -> "erfcx", Relative(2e-15), slice::erfcx;
         ln_normal_cdf: "log_ndtr" "x" -> "log_ndtr", Relative(2e-15), slice::ln_normal_cdf;
@@ -57,9 +59,7 @@ fn elementary_functions() {
 fn ln_gamma_and_digamma() {
     let table = Table::read("gamma");
     // Both have a zero between each pair of poles.
-    for (negative, side, bound) in
-        [(false, "x > 0", Relative(1e-15)), (true, "x < 0", Mixed(4e-15))]
-    {
+    for (negative, side, bound) in [(false, "x > 0", Relative(1e-15)), (true, "x < 0", Mixed(4e-15))] {
         let table = table.only("x", |x| x.starts_with('-') == negative);
         table.check(&format!("ln_gamma, {side}"), (["x"], "ln_gamma"), bound, |[x]| ln_gamma(x));
         table.check(&format!("digamma, {side}"), (["x"], "digamma"), bound, |[x]| digamma(x));
@@ -71,8 +71,7 @@ fn gamma_ratios() {
     let columns = (["a", "b"], "ln_beta");
     Table::read("ln_beta").check("ln_beta", columns, Mixed(4e-15), |[a, b]| ln_beta(a, b));
     let name = "ln_rising_factorial";
-    Table::read(name)
-        .check(name, (["x", "n"], name), Mixed(4e-15), |[x, n]| ln_rising_factorial(x, n));
+    Table::read(name).check(name, (["x", "n"], name), Mixed(4e-15), |[x, n]| ln_rising_factorial(x, n));
 }
 
 const TAIL: Bound = Relative(1e-12);
@@ -102,10 +101,8 @@ fn incomplete_beta() {
     table.check("ln_beta_p", (inputs, "ln_p"), TAIL, |[a, b, x]| ln_beta_p(a, b, x));
     table.check("ln_beta_q", (inputs, "ln_q"), TAIL, |[a, b, x]| ln_beta_q(a, b, x));
     let (lower, upper) = (invertible(&table, "p"), invertible(&table, "q"));
-    lower
-        .check("inverse_beta_p", (["a", "b", "p"], "x"), TAIL, |[a, b, p]| inverse_beta_p(a, b, p));
-    upper
-        .check("inverse_beta_q", (["a", "b", "q"], "x"), TAIL, |[a, b, q]| inverse_beta_q(a, b, q));
+    lower.check("inverse_beta_p", (["a", "b", "p"], "x"), TAIL, |[a, b, p]| inverse_beta_p(a, b, p));
+    upper.check("inverse_beta_q", (["a", "b", "q"], "x"), TAIL, |[a, b, q]| inverse_beta_q(a, b, q));
 }
 
 #[test]
@@ -113,4 +110,52 @@ fn student_t() {
     let (table, inputs) = (Table::read("student_t"), ["df", "t"]);
     table.check("student_t_cdf", (inputs, "cdf"), TAIL, |[df, t]| student_t_cdf(df, t));
     table.check("ln_student_t_cdf", (inputs, "ln_cdf"), TAIL, |[df, t]| ln_student_t_cdf(df, t));
+}
+
+#[test]
+fn generalised_exponential_integral() {
+    let (table, inputs) = (Table::read("en"), ["n", "x"]);
+    table.check("en", (inputs, "en"), Relative(2e-15), |[n, x]| en(n as u32, x));
+    table.check("en_scaled", (inputs, "exp_en"), Relative(2e-15), |[n, x]| en_scaled(n as u32, x));
+}
+
+fn check_kummer(table: &Table, region: &str, bound: f64) {
+    let (table, inputs) = (table.only("region", |name| name == region), ["a", "b", "x"]);
+    let label = |function: &str| format!("{function}, {region}");
+    table.check(&label("kummer_m"), (inputs, "m"), Relative(bound), |[a, b, x]| kummer_m(a, b, x));
+    let ln_form = |[a, b, x]: [f64; 3]| ln_kummer_m(a, b, x);
+    table.check(&label("ln_kummer_m"), (inputs, "ln_abs_m"), Mixed(bound), |row| ln_form(row).0);
+    table.check(&label("its sign"), (inputs, "sign"), Relative(0.0), |row| ln_form(row).1);
+}
+
+#[test]
+fn kummer() {
+    let table = Table::read("kummer_m");
+    for (region, bound) in [("core", 1e-13), ("wide", 1e-12), ("hard", 1e-10)] {
+        check_kummer(&table, region, bound);
+    }
+}
+
+fn check_humbert(label: &str, table: &Table, bound: f64) {
+    let columns = (["a", "b", "c", "x", "y"], "ln_phi1");
+    table.check(label, columns, Mixed(bound), |[a, b, c, x, y]| ln_humbert_phi1(a, b, c, x, y));
+}
+
+#[test]
+fn humbert() {
+    check_humbert("ln_humbert_phi1", &Table::read("humbert_phi1"), 1e-13);
+}
+
+#[test]
+fn kummer_edges() {
+    let table = Table::read("kummer_m_edges");
+    for region in ["round_numbers", "far", "extreme", "beside_zero"] {
+        check_kummer(&table, region, 1e-13);
+    }
+}
+
+#[test]
+fn humbert_edges() {
+    let table = Table::read("humbert_phi1_edges");
+    check_humbert("ln_humbert_phi1, edges", &table, 1e-13);
 }

@@ -83,11 +83,9 @@ impl Table {
             .collect();
         errors.sort_by(|a, b| b.0.total_cmp(&a.0));
         println!("{label}: {:.1e} over {} rows", errors[0].0, errors.len());
-        let failures: Vec<_> = (errors
-            .iter()
-            .take_while(|(error, ..)| error.is_nan() || *error > limit))
-        .map(|(error, result, row)| format!("error {error:.1e}, result {result:e}, row {row}"))
-        .collect();
+        let failures: Vec<_> = (errors.iter().take_while(|(error, ..)| error.is_nan() || *error > limit))
+            .map(|(error, result, row)| format!("error {error:.1e}, result {result:e}, row {row}"))
+            .collect();
         let worst = failures[..failures.len().min(8)].join("\n");
         assert!(failures.is_empty(), "{label}: {} rows above {limit:e}\n{worst}", failures.len());
     }

@@ -1,0 +1,68 @@
+//! M for large x. With c = b − a,
+//!
+//! M(a, b, x) ~ Γ(b)/Γ(a) eˣ x⁻ᶜ Σ (c)ₖ (1 − a)ₖ/(k! xᵏ) + a part of size Γ(b)/Γ(c) x⁻ᵃ.
+
+use super::extended::Extended;
+use super::is_nonpositive_integer;
+use crate::double_double::DoubleDouble;
+use crate::float::{round, sin_pi};
+use crate::gamma::{LN_SQRT_TAU, STIRLING_FROM, reciprocal_gamma, stirling_remainder};
+use core::f64::consts::PI;
+
+/// Beyond this, the error of a logarithm times a parameter would show.
+const MAX_PARAMETER: f64 = 1e5;
+const MAX_CANCELLATION: f64 = 32.0;
+const MAX_TERMS: u32 = 2000;
+const LN_NEGLIGIBLE: f64 = -38.0;
+
+/// e⁻ˣ M(a, b, x), if the first part alone gives it to full accuracy.
+pub(super) fn scaled(a: DoubleDouble, c: DoubleDouble, b: f64, x: f64) -> Option<Extended> {
+    let size = a.high.abs() + c.high.abs();
+    if x < size + 30.0 || size > MAX_PARAMETER || is_nonpositive_integer(a) {
+        return None;
+    }
+    let ln_x = DoubleDouble::new(x).ln();
+    let first = (Extended::new(series(a.high, c.high, x)?) / gamma(a)).times_exp(-(c * ln_x));
+    // The second part has a series too, whose growth a binomial series bounds.
+    let growth = a.high.abs() * (c.high.abs() + 1.0) / (x - c.high.abs() - 1.0);
+    let negligible =
+        is_nonpositive_integer(c) || growth - x - a.high * ln_x.high - (gamma(c) * first).ln_abs() < LN_NEGLIGIBLE;
+    negligible.then(|| first * gamma(DoubleDouble::new(b)))
+}
+
+fn series(a: f64, c: f64, x: f64) -> Option<f64> {
+    // The terms start out like those of exp(c (1 − a)/x).
+    if c * (1.0 - a) < -2.0 * x {
+        return None;
+    }
+    let (mut term, mut sum, mut total) = (1.0, 1.0, 1.0);
+    for k in (1..MAX_TERMS).map(f64::from) {
+        let ratio = (c + (k - 1.0)) * (k - a) / (k * x);
+        term *= ratio;
+        sum += term;
+        total += term.abs();
+        if term.abs() <= 0.125 * f64::EPSILON * sum.abs() {
+            return (sum.is_finite() && total <= MAX_CANCELLATION * sum.abs()).then_some(sum);
+        }
+        if k > x && ratio.abs() > 1.0 {
+            break;
+        }
+    }
+    None
+}
+
+/// Γ(z) away from its poles.
+fn gamma(z: DoubleDouble) -> Extended {
+    if z.high >= STIRLING_FROM {
+        let exponent = (z - 0.5) * z.ln() - z + (LN_SQRT_TAU + stirling_remainder(z.high));
+        Extended::new(1.0).times_exp(exponent)
+    } else if z.high > 1.0 {
+        Extended::new(1.0 / reciprocal_gamma(z.high))
+    } else if z.high > -0.5 {
+        Extended::new(1.0 / reciprocal_gamma(z.high + 1.0)) / Extended::new(z.high)
+    } else {
+        let nearest = round(z.high);
+        let sine = sin_pi((z - nearest).high) * sin_pi(nearest + 0.5);
+        Extended::new(PI) / (Extended::new(sine) * gamma(-z + 1.0))
+    }
+}

@@ -1,0 +1,143 @@
+//! The power series of M, in as much precision as its cancellation demands.
+
+use super::big_float::BigFloat;
+use super::extended::Extended;
+use super::is_nonpositive_integer;
+use crate::double_double::DoubleDouble;
+use crate::float::{power_of_two, sqrt};
+
+const MAX_TERMS: u32 = 1 << 22;
+/// Beyond this many terms, plain doubles collect too much rounding error.
+const MAX_PLAIN_TERMS: u32 = 2000;
+/// The sum is complete when the rest of the series is this many bits below it.
+const GUARD_BITS: i32 = 56;
+/// Sums are scaled down by this power of two before they can overflow.
+const RESCALE: i32 = 500;
+
+/// M(a, b, x) for finite arguments.
+pub(super) fn sum(a: DoubleDouble, b: f64, x: f64) -> Option<Extended> {
+    let series = Series { a, b, x };
+    let length = series.rough_length();
+    if length.is_nan() || length > f64::from(MAX_TERMS) {
+        return None;
+    }
+    let ordinary = |parameter: f64| (1e-50..1e50).contains(&parameter);
+    let positive = ordinary(a.high) && ordinary(b) && ordinary(x);
+    (positive.then(|| series.positive()).flatten())
+        .or_else(|| series.in_double_double())
+        .or_else(|| series.in_limbs::<4>())
+        .or_else(|| series.in_limbs::<8>())
+        .or_else(|| series.in_limbs::<16>())
+        .or_else(|| series.in_limbs::<32>())
+        .or_else(|| series.in_limbs::<64>())
+        .or_else(|| series.in_limbs::<128>())
+}
+
+struct Series {
+    a: DoubleDouble,
+    b: f64,
+    x: f64,
+}
+
+impl Series {
+    /// About how many terms pass before they start to fall for good.
+    fn rough_length(&self) -> f64 {
+        let (a, b, x) = (self.a.high.abs(), self.b, self.x.abs());
+        let past_x = if b < -9.0 * x { 0.0 } else { (x - b).max(0.0) };
+        let length = past_x + (sqrt(a) * sqrt(x)).min(a / b.abs() * x);
+        if is_nonpositive_integer(self.a) { length.min(a) } else { length }
+    }
+
+    /// A bound on the sum of all terms after the k-th, as a multiple of that term.
+    fn remainder_bound(&self, k: f64) -> f64 {
+        // No later |(a + j) x/(j + 1)| exceeds this.
+        let numerator = self.x.abs() * ((self.a.high + k).abs() / (k + 1.0)).max(1.0);
+        let denominator = self.b + k;
+        if denominator > numerator {
+            numerator / (denominator - numerator)
+        } else if -denominator > 8.0 * numerator + 50.0 {
+            // The terms rise again where b + j crosses zero, but from too far below to matter.
+            1.0
+        } else {
+            f64::INFINITY
+        }
+    }
+
+    fn is_complete(&self, k: f64, term: f64, sum: f64) -> bool {
+        let negligible = sum.abs() * power_of_two(-GUARD_BITS);
+        term.abs() <= negligible && term.abs() * self.remainder_bound(k) <= negligible
+    }
+
+    /// For a, b, x > 0.
+    fn positive(&self) -> Option<Extended> {
+        let (ax, b, x) = (self.a * self.x, self.b, self.x);
+        let (mut term, mut sum, mut scale) = (1.0, 1.0, 0);
+        for k in (0..MAX_PLAIN_TERMS).map(f64::from) {
+            // a + k and b + k would round the same way for many k in a row; these forms do not.
+            term *= (k * x + ax.low + ax.high) / (b * (k + 1.0) + k * (k + 1.0));
+            sum += term;
+            if self.is_complete(k + 1.0, term, sum) {
+                return Some(Extended::new(sum).times_power_of_two(scale));
+            }
+            if sum > power_of_two(RESCALE) {
+                (term, sum) = (term * power_of_two(-RESCALE), sum * power_of_two(-RESCALE));
+                scale += i64::from(RESCALE);
+            }
+        }
+        None
+    }
+
+    fn in_double_double(&self) -> Option<Extended> {
+        let (mut term, mut sum) = (DoubleDouble::new(1.0), DoubleDouble::new(1.0));
+        let (mut total, mut scale) = (1.0, 0);
+        for k in (0..MAX_TERMS).map(f64::from) {
+            let upper = self.a + k;
+            if upper.high == 0.0 || self.is_complete(k, term.high, sum.high) {
+                let error = total * (k + 1.0) * power_of_two(-102);
+                return (error < 16.0 * f64::EPSILON * sum.high.abs())
+                    .then(|| Extended::new(sum.high).times_power_of_two(scale));
+            }
+            let numerator = upper * self.x;
+            term = term * (numerator / (DoubleDouble::sum(self.b, k) * (k + 1.0)));
+            if !(1e-280..1e300).contains(&term.high.abs()) || numerator.high.abs() < 1e-280 {
+                return None;
+            }
+            sum = sum + term;
+            total += term.high.abs();
+            if total > power_of_two(RESCALE) {
+                (term, sum) = (term.times_power_of_two(-RESCALE), sum.times_power_of_two(-RESCALE));
+                total *= power_of_two(-RESCALE);
+                scale += i64::from(RESCALE);
+            }
+        }
+        None
+    }
+
+    /// Term and sum are held over a common denominator, so that nothing is divided.
+    fn in_limbs<const N: usize>(&self) -> Option<Extended> {
+        let exact = BigFloat::<N>::new;
+        let x = exact(self.x);
+        // a + k and b + k.
+        let (mut upper, mut lower) = (exact(self.a.high).plus(&exact(self.a.low)), exact(self.b));
+        let (one, mut term, mut sum) = (exact(1.0), exact(1.0), exact(1.0));
+        let (mut denominator, mut largest) = (BigFloat::<3>::new(1.0), 0);
+        for k in 0..MAX_TERMS / N as u32 {
+            let headroom = sum.log2() - term.log2() - i64::from(GUARD_BITS) - 1;
+            let complete = headroom > 0 && self.remainder_bound(f64::from(k)) < power_of_two(headroom.min(1000) as i32);
+            if upper.is_zero() || complete {
+                let lost = largest - (sum.log2() - denominator.log2()) + 2 * i64::from((k + 1).ilog2());
+                // Only a true zero of a polynomial cancels to nothing at the top precision.
+                let is_root = N == 128 && sum.is_zero() && largest < 4096;
+                return (is_root || lost + i64::from(GUARD_BITS) < BigFloat::<N>::PRECISION)
+                    .then(|| sum.rounded() / denominator.rounded());
+            }
+            let factor = lower.times(&BigFloat::<2>::new(f64::from(k + 1)));
+            term = term.times(&upper.times(&x));
+            sum = sum.times(&factor).plus(&term);
+            denominator = denominator.times(&factor);
+            largest = largest.max(term.log2() - denominator.log2());
+            (upper, lower) = (upper.plus(&one), lower.plus(&one));
+        }
+        None
+    }
+}
