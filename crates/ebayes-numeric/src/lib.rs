@@ -4,7 +4,9 @@
 mod cholesky;
 mod integrate;
 mod legendre;
+mod mixture;
 mod newton;
+mod panels;
 mod quantile;
 mod random;
 mod scalar;
@@ -12,7 +14,9 @@ mod vector;
 
 pub use cholesky::Cholesky;
 pub use integrate::Integral;
+pub use mixture::{Components, Mixing, MixtureSearch};
 pub use newton::{Coordinate, Maximum, maximize};
+pub use panels::{Node, Panels, Place, Rule, Surface};
 pub use quantile::search_quantile;
 pub use random::Random;
 pub use scalar::{find_root, maximize_scalar};

@@ -1,0 +1,182 @@
+use std::sync::{Arc, OnceLock};
+
+use ebayes_core::{Error, Likelihood, Requirement, Result};
+use ebayes_numeric::{Node, Panels, Place, Rule, Surface};
+use rayon::prelude::*;
+
+/// Rows given to one task, and to one call of a vector kernel.
+const BLOCK: usize = 256;
+
+/// A data set that can be resampled and compressed. Every family and every table of results needs it.
+///
+/// To implement it, hold a [`Compression`] and write [`rebuild`](Self::rebuild). Add
+/// [`place`](Self::place) to make large data sets fast.
+pub trait Dataset: Likelihood + Sized {
+    /// A data set with one weighted row for each node, and a fresh [`Compression`].
+    fn rebuild(&self, nodes: &[Node]) -> Self;
+
+    /// Where the data set keeps its compressed form.
+    fn compression(&self) -> &Compression<Self>;
+
+    /// The row's coordinates, with scale 0 unless it is regular. By default no two rows are alike,
+    /// and no node is ever moved.
+    fn place(&self, row: usize) -> Place {
+        Place::new(0.0, f64::from(self.is_regular(row)), row as u64)
+    }
+
+    /// The given rows, with their weights. A row may be repeated.
+    ///
+    /// # Errors
+    /// If a row is out of range.
+    fn select(&self, rows: &[usize]) -> Result<Self> {
+        if let Some(index) = rows.iter().position(|&row| row >= self.len()) {
+            return Err(Error::invalid("rows", rows[index] as f64, format!("below {}", self.len())).in_row(index));
+        }
+        Ok(self.rebuild(&rows.iter().map(|&row| Node::new(row, self.weight(row))).collect::<Vec<_>>()))
+    }
+
+    /// Weighted rows, about as many at any size, whose sum of a smooth function is that of the
+    /// regular rows. Some weights may be negative. Fits run on these.
+    fn summary(&self) -> &Self {
+        &fitting(self).summary
+    }
+
+    /// A smaller and rougher [`summary`](Self::summary) with positive weights, for searches that
+    /// only need a start.
+    fn sketch(&self) -> &Self {
+        &fitting(self).sketch
+    }
+
+    /// A function at every row. `kernel(data, start, out)` fills `out` from row `start` of `data` on.
+    ///
+    /// # Errors
+    /// The first that `kernel` returns.
+    fn map(&self, kernel: impl Fn(&Self, usize, &mut [f64]) -> Result<()> + Sync) -> Result<Vec<f64>> {
+        let mut values = vec![0.0; self.len()];
+        let blocks = values.par_chunks_mut(BLOCK).enumerate().with_min_len(2);
+        let outcomes: Vec<Result<()>> = blocks.map(|(block, out)| kernel(self, block * BLOCK, out)).collect();
+        outcomes.into_iter().collect::<Result<()>>().map(|()| values)
+    }
+
+    /// The weighted sum of a function over the regular rows: from the summary where that resolves
+    /// it, and from the rows elsewhere. `kernel` is as for [`map`](Self::map).
+    ///
+    /// # Errors
+    /// The first that `kernel` returns.
+    fn sum(&self, kernel: impl Fn(&Self, usize, &mut [f64]) -> Result<()> + Sync) -> Result<f64> {
+        let Fitting { rule, summary, .. } = fitting(self);
+        let (resolved, mut rows) = panels(self).sum_resolved(rule, &summary.map(&kernel)?);
+        rows.retain(|&row| self.weight(row) != 0.0);
+        let rest = self.select(&rows)?;
+        Ok(resolved + rest.map(&kernel)?.iter().enumerate().map(|(row, value)| rest.weight(row) * value).sum::<f64>())
+    }
+
+    /// Every column of `surface` at every row, by checked interpolation where rows are dense.
+    ///
+    /// # Errors
+    /// The first that `surface` returns for a row.
+    fn tabulate(&self, surface: &dyn Surface) -> Result<Vec<Vec<f64>>> {
+        panels(self).tabulate(|row| self.place(row), surface)
+    }
+}
+
+/// A data set's compressed form, made on first use and shared by every later fit.
+#[derive(Clone, Debug)]
+pub struct Compression<L> {
+    row_by_row: bool,
+    panels: OnceLock<Arc<Panels>>,
+    fitting: OnceLock<Arc<Fitting<L>>>,
+}
+
+#[derive(Debug)]
+struct Fitting<L> {
+    rule: Rule,
+    summary: L,
+    sketch: L,
+}
+
+impl<L> Default for Compression<L> {
+    fn default() -> Self {
+        Self { row_by_row: false, panels: OnceLock::new(), fitting: OnceLock::new() }
+    }
+}
+
+impl<L> Compression<L> {
+    /// No compression: every sum and every table comes from the rows themselves.
+    pub fn row_by_row() -> Self {
+        Self { row_by_row: true, ..Self::default() }
+    }
+
+    /// The same setting, for rows that have changed.
+    #[must_use]
+    pub fn fresh<M>(&self) -> Compression<M> {
+        Compression { row_by_row: self.row_by_row, ..Compression::default() }
+    }
+}
+
+/// Makes the value outside the lock. A pool thread that waited inside it could steal a task that
+/// wants the same lock.
+fn cached<T>(cell: &OnceLock<Arc<T>>, make: impl FnOnce() -> T) -> &T {
+    cell.get().unwrap_or_else(|| {
+        let value = Arc::new(make());
+        cell.get_or_init(|| value)
+    })
+}
+
+fn panels<L: Dataset>(data: &L) -> &Panels {
+    cached(&data.compression().panels, || {
+        let panels = Panels::new(data.len(), |row| data.place(row));
+        if data.compression().row_by_row { panels.row_by_row() } else { panels }
+    })
+}
+
+fn fitting<L: Dataset>(data: &L) -> &Fitting<L> {
+    cached(&data.compression().fitting, || {
+        let rule = panels(data).rule(|row| data.place(row), data.weights());
+        let sketch = panels(data).sketch(&rule, |row| data.place(row));
+        Fitting { summary: data.rebuild(rule.nodes()), sketch: data.rebuild(&sketch), rule }
+    })
+}
+
+pub(super) fn node_weights(nodes: &[Node]) -> Option<Vec<f64>> {
+    Some(nodes.iter().map(|node| node.weight).collect())
+}
+
+/// Collects a column that must be as long as the first.
+pub(super) fn column(
+    name: &'static str,
+    values: impl IntoIterator<Item: std::borrow::Borrow<f64>>,
+    requirement: Requirement,
+    len: usize,
+) -> Result<Vec<f64>> {
+    let values = requirement.collect(name, values)?;
+    Error::check_length(name, len, values.len())?;
+    Ok(values)
+}
+
+/// The settings that every data set has, over its `weights` and `compression` fields.
+macro_rules! common_settings {
+    () => {
+        /// Sets how many units each row stands for. A row of weight 0 stays out of fits, but
+        /// still gets a posterior.
+        ///
+        /// # Errors
+        /// If a weight is negative or not finite, or their number is wrong.
+        pub fn with_weights(mut self, weights: impl IntoIterator<Item: Borrow<f64>>) -> Result<Self> {
+            let weights = super::dataset::column("weight", weights, Requirement::NonNegative, self.len())?;
+            Requirement::Finite.check("the total weight", weights.iter().sum())?;
+            self.weights = Some(weights);
+            self.compression = self.compression.fresh();
+            Ok(self)
+        }
+
+        /// Turns compression and interpolation off. This is the slow, plain path that the default
+        /// one is tested against.
+        #[must_use]
+        pub fn row_by_row(mut self) -> Self {
+            self.compression = Compression::row_by_row();
+            self
+        }
+    };
+}
+pub(super) use common_settings;
