@@ -164,7 +164,9 @@ fn symmetric_split(z: f64, ln_cdf: impl Fn(f64) -> f64) -> Split {
 
 impl Dataset for NormalMeans {
     fn rebuild(&self, nodes: &[Node]) -> Self {
-        let values = |node: &Node| -> (f64, f64) { node.moved.unwrap_or_else(|| [self.estimates[node.row], self.se(node.row)]).into() };
+        let values = |node: &Node| -> (f64, f64) {
+            node.moved.unwrap_or_else(|| [self.estimates[node.row], self.se(node.row)]).into()
+        };
         let (estimates, se) = nodes.iter().map(values).collect::<(Vec<f64>, Vec<f64>)>();
         Self { estimates, se: Values::Each(se), weights: node_weights(nodes), compression: self.compression.fresh() }
     }
