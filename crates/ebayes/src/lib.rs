@@ -1,0 +1,7 @@
+#![doc = include_str!("../README.md")]
+
+pub use ebayes_core::*;
+pub use ebayes_expfam::*;
+
+pub use ebayes_numeric as numeric;
+pub use ebayes_special as special;
