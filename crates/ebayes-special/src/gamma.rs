@@ -1,7 +1,8 @@
 //! The gamma function, and logarithms of its ratios.
 
 use crate::coefficients::{RECIPROCAL_GAMMA, STIRLING};
-use crate::float::{ln, ln_1p, narrow, widen};
+use crate::double_double::DoubleDouble;
+use crate::float::{ln, ln_1p, narrow, round, widen};
 use crate::polynomial::{horner, paired_horner};
 use num_traits::Float;
 
@@ -22,13 +23,16 @@ pub fn gamma<T: Float>(x: T) -> T {
 
 /// ln |Γ(x)|. It is ∞ at 0 and the negative integers.
 ///
-/// Computed by the `special` crate.
+/// Computed by the `special` crate, between −40 and −2 as the logarithm of [`gamma`].
 ///
 /// ```
 /// assert!((ebayes_special::ln_gamma(1000.0_f64) - 5905.220423209181).abs() < 1e-12);
 /// ```
 pub fn ln_gamma<T: Float>(x: T) -> T {
-    narrow(special::Gamma::ln_gamma(widen(x)).0)
+    let x = widen(x);
+    // Beside these poles the two terms of the reflection formula cancel.
+    let direct = (-40.0..-2.0).contains(&x) && x != round(x);
+    narrow(if direct { ln(gamma(x).abs()) } else { special::Gamma::ln_gamma(x).0 })
 }
 
 /// The logarithm of the beta function, ln(Γ(a) Γ(b)/Γ(a + b)). It is ∞ if a or b is 0, and NaN
@@ -74,7 +78,11 @@ pub fn ln_rising_factorial<T: Float>(x: T, n: T) -> T {
         f64::NAN
     } else if n == 0.0 {
         0.0
-    } else if x == f64::INFINITY || n == f64::INFINITY {
+    } else if x == 0.0 {
+ f64::NEG_INFINITY
+} else if x + n == 0.0 {
+ f64::INFINITY
+} else if x == f64::INFINITY || n == f64::INFINITY {
         f64::INFINITY.copysign(n)
     } else if n > 0.0 {
         ln_gamma_increase(x, n)
@@ -83,10 +91,16 @@ pub fn ln_rising_factorial<T: Float>(x: T, n: T) -> T {
     })
 }
 
-/// ln Γ(x + n) − ln Γ(x) for finite x ≥ 0 and n > 0.
+/// ln Γ(x + n) − ln Γ(x) for finite x > 0 and n > 0.
 fn ln_gamma_increase(x: f64, n: f64) -> f64 {
     if x < STIRLING_FROM && (n >= STIRLING_FROM || x <= 1e-100 * n) {
-        return ln_gamma(x + n) - ln_gamma(x);
+        let (ln_top, ln_bottom) = (ln_gamma(x + n), ln_gamma(x));
+        if ln_top > 1.3 * ln_bottom || n < STIRLING_FROM || n > 171.0 {
+            return ln_top - ln_bottom;
+        }
+        // A tiny x makes Γ(x) as large as Γ(x + n), and their logarithms would cancel.
+        let sum = DoubleDouble::sum(x, n);
+        return ln(gamma(sum.high) * reciprocal_gamma(x)) + sum.low * ln(n);
     }
     let (base, rest) = rising_factorial_as_power(x, n);
     n * ln(base) + rest

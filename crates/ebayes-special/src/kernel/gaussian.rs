@@ -34,7 +34,7 @@ pub(crate) fn erfcx<V: Lanes>(x: V) -> V {
 #[inline(always)]
 pub(crate) fn normal_cdf<V: Lanes>(x: V) -> V {
     let distance = x.magnitude().at_most(40.0);
-    let tail = scaled_normal_tail(distance) * exp_of_square(distance, -0.5);
+    let tail = (scaled_normal_tail(distance) * exp_of_square(distance, -0.5)).at_most(0.5);
     V::choose(x.below(0.0), tail, -tail + 1.0)
 }
 

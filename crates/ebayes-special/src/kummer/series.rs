@@ -115,13 +115,17 @@ impl Series {
 
     /// Term and sum are held over a common denominator, so that nothing is divided.
     fn in_limbs<const N: usize>(&self) -> Option<Extended> {
+        let max_terms = MAX_TERMS / N as u32;
+        if self.rough_length() > f64::from(max_terms) {
+            return None;
+        }
         let exact = BigFloat::<N>::new;
         let x = exact(self.x);
         // a + k and b + k.
         let (mut upper, mut lower) = (exact(self.a.high).plus(&exact(self.a.low)), exact(self.b));
         let (one, mut term, mut sum) = (exact(1.0), exact(1.0), exact(1.0));
         let (mut denominator, mut largest) = (BigFloat::<3>::new(1.0), 0);
-        for k in 0..MAX_TERMS / N as u32 {
+        for k in 0..max_terms {
             let headroom = sum.log2() - term.log2() - i64::from(GUARD_BITS) - 1;
             let complete = headroom > 0 && self.remainder_bound(f64::from(k)) < power_of_two(headroom.min(1000) as i32);
             if upper.is_zero() || complete {

@@ -59,7 +59,7 @@ fn elementary_functions() {
 fn ln_gamma_and_digamma() {
     let table = Table::read("gamma");
     // Both have a zero between each pair of poles.
-    for (negative, side, bound) in [(false, "x > 0", Relative(1e-15)), (true, "x < 0", Mixed(4e-15))] {
+    for (negative, side, bound) in [(false, "x > 0", Relative(1e-15)), (true, "x < 0", Mixed(3e-15))] {
         let table = table.only("x", |x| x.starts_with('-') == negative);
         table.check(&format!("ln_gamma, {side}"), (["x"], "ln_gamma"), bound, |[x]| ln_gamma(x));
         table.check(&format!("digamma, {side}"), (["x"], "digamma"), bound, |[x]| digamma(x));
