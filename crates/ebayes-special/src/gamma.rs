@@ -79,10 +79,10 @@ pub fn ln_rising_factorial<T: Float>(x: T, n: T) -> T {
     } else if n == 0.0 {
         0.0
     } else if x == 0.0 {
- f64::NEG_INFINITY
-} else if x + n == 0.0 {
- f64::INFINITY
-} else if x == f64::INFINITY || n == f64::INFINITY {
+        f64::NEG_INFINITY
+    } else if x + n == 0.0 {
+        f64::INFINITY
+    } else if x == f64::INFINITY || n == f64::INFINITY {
         f64::INFINITY.copysign(n)
     } else if n > 0.0 {
         ln_gamma_increase(x, n)

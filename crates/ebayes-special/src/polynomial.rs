@@ -35,7 +35,7 @@ impl<const M: usize, const N: usize> Rational<M, N> {
     /// Numerator and denominator, for callers that fold the division into another.
     #[inline(always)]
     pub(crate) fn parts<V: Lanes>(&self, x: V) -> (V, V) {
-        (horner(x, &self.numerator), horner(x, &self.denominator))
+        (paired_horner(x, &self.numerator), paired_horner(x, &self.denominator))
     }
 
     #[inline(always)]
