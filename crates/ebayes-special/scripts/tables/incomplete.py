@@ -66,7 +66,8 @@ def gamma_density(a: arb) -> LogDensity:
 
 
 def shape(r: Draw) -> float:
-    return r.choice((r.log(1e-10, 1), r.log(0.1, 30), r.randint(1, 40) / 2, r.log(10, 1e3), r.log(100, 1e8)))
+    large = r.log(100, 1e8 if r.random() < 0.7 else 1e16)
+    return r.choice((r.log(1e-10, 1), r.log(0.1, 30), r.randint(1, 40) / 2, r.log(10, 1e3), large))
 
 
 def deviate(r: Draw) -> float:

@@ -141,6 +141,12 @@ proptest! {
     }
 
     #[test]
+    fn humbert_error_grows_no_faster_than_c(c in log_uniform(1.0, 1e5), share in 0.0..1.0, y in -100.0..100.0) {
+        let (value, tolerance) = (ln_humbert_phi1(c * share, 0.0, c, 0.0, y), f64::max(1e-13, 4e-16 * c));
+        prop_assert!(same_logarithm(value, ln_kummer_m(c * share, c, y).0, tolerance));
+    }
+
+    #[test]
     fn humbert_is_continuous_at_one(a in 0.1..10.0, margin in 2.0..10.0, b in 0.0..5.0, y in -20.0..5.0) {
         let at = |x| ln_humbert_phi1(a, b, a + b + margin, x, y);
         prop_assert!(same_logarithm(at(1.0), at(1.0 - 1e-15), 1e-12));
