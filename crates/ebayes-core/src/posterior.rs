@@ -44,6 +44,40 @@ pub trait Posterior: Send + Sync {
     }
 }
 
+impl<P: Posterior + ?Sized> Posterior for Box<P> {
+    fn ln_marginal(&self) -> f64 {
+        (**self).ln_marginal()
+    }
+
+    fn mean(&self) -> f64 {
+        (**self).mean()
+    }
+
+    fn sd(&self) -> f64 {
+        (**self).sd()
+    }
+
+    fn split(&self, t: f64) -> Split {
+        (**self).split(t)
+    }
+
+    fn quantile(&self, p: f64) -> f64 {
+        (**self).quantile(p)
+    }
+
+    fn atoms(&self) -> Vec<f64> {
+        (**self).atoms()
+    }
+
+    fn kappa(&self) -> Option<f64> {
+        (**self).kappa()
+    }
+
+    fn draw(&self, uniform: &mut dyn FnMut() -> f64) -> f64 {
+        (**self).draw(uniform)
+    }
+}
+
 /// How a law divides about a point, as logarithms of three probabilities that add up to 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]

@@ -13,6 +13,12 @@ pub trait Prior: Any + Send + Sync {
     /// If it takes a quadrature that fails.
     fn unconditional(&self) -> Result<Box<dyn Posterior + '_>>;
 
+    /// The effect that counts as null, if the prior can put mass on one. The local false discovery
+    /// rate is the posterior probability of this point.
+    fn null(&self) -> Option<f64> {
+        None
+    }
+
     /// A short name for reports.
     fn name(&self) -> Cow<'static, str> {
         "custom".into()
@@ -86,6 +92,10 @@ pub type DynPrior<L> = Box<dyn PriorFor<L>>;
 impl<P: Prior + ?Sized> Prior for Box<P> {
     fn unconditional(&self) -> Result<Box<dyn Posterior + '_>> {
         (**self).unconditional()
+    }
+
+    fn null(&self) -> Option<f64> {
+        (**self).null()
     }
 
     fn name(&self) -> Cow<'static, str> {
