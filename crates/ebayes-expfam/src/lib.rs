@@ -2,4 +2,4 @@
 
 mod data;
 
-pub use data::{Compression, Dataset, Means, NormalMeans, StudentMeans};
+pub use data::{Compression, Counts, Dataset, Means, NormalMeans, Rates, StudentMeans, Variances};

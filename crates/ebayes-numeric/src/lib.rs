@@ -9,6 +9,7 @@ mod newton;
 mod panels;
 mod quantile;
 mod random;
+mod saddlepoint;
 mod scalar;
 mod vector;
 
@@ -19,5 +20,6 @@ pub use newton::{Coordinate, Maximum, maximize};
 pub use panels::{Node, Panels, Place, Rule, Surface};
 pub use quantile::search_quantile;
 pub use random::Random;
+pub use saddlepoint::{ln_binomial, ln_poisson, poisson_fall};
 pub use scalar::{find_root, maximize_scalar};
 pub use vector::{dispatch, dot};

@@ -156,7 +156,7 @@ pub(super) fn column(
 
 /// The settings that every data set has, over its `weights` and `compression` fields.
 macro_rules! common_settings {
-    () => {
+    ($($after_weights:ident)?) => {
         /// Sets how many units each row stands for. A row of weight 0 stays out of fits, but
         /// still gets a posterior.
         ///
@@ -166,6 +166,7 @@ macro_rules! common_settings {
             let weights = super::dataset::column("weight", weights, Requirement::NonNegative, self.len())?;
             Requirement::Finite.check("the total weight", weights.iter().sum())?;
             self.weights = Some(weights);
+            $(self.$after_weights();)?
             self.compression = self.compression.fresh();
             Ok(self)
         }

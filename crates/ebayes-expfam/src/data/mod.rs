@@ -1,8 +1,15 @@
 //! Data sets: columns of measurements, each row with its own effect.
 
+mod counts;
 mod dataset;
 mod means;
+mod rates;
+mod skewed;
 mod values;
+mod variances;
 
+pub use counts::Counts;
 pub use dataset::{Compression, Dataset};
 pub use means::{Means, NormalMeans, StudentMeans};
+pub use rates::Rates;
+pub use variances::Variances;

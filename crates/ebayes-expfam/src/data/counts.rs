@@ -1,0 +1,167 @@
+use std::borrow::Borrow;
+use std::sync::OnceLock;
+
+use ebayes_core::{Landmark, Likelihood, Requirement, Result, Split, Support};
+use ebayes_numeric::{Node, Place, ln_poisson, poisson_fall};
+use ebayes_special::{ln_gamma_p, ln_gamma_q};
+
+use super::dataset::{column, common_settings, node_weights};
+use super::skewed::{MANY, offset_at, require, require_moderate, subtract_falls, whole_numbers};
+use super::values::Values;
+use super::{Compression, Dataset};
+
+/// With one exposure for all rows, ties compress better than panels below this count.
+const MANY_WITH_TIES: f64 = 4096.0;
+
+/// Counts of events: count ~ Poisson(effect × exposure).
+///
+/// A row with exposure 0 gets the prior, and does not enter a fit.
+///
+/// ```
+/// use ebayes_expfam::Counts;
+///
+/// // 7,840 policies had no claim, 1,317 had one, and so on.
+/// let claims = Counts::new([0.0, 1.0, 2.0, 3.0])?.with_weights([7840.0, 1317.0, 239.0, 42.0])?;
+/// let crashes = Counts::with_exposure([3.0, 0.0], [1.5, 0.2])?;
+/// assert_eq!((claims.exposure(2), crashes.exposure(1)), (1.0, 0.2));
+/// # Ok::<(), ebayes_core::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Counts {
+    counts: Vec<f64>,
+    exposure: Values,
+    weights: Option<Vec<f64>>,
+    /// Each row's greatest log-likelihood.
+    peaks: OnceLock<Vec<f64>>,
+    compression: Compression<Self>,
+}
+
+impl Counts {
+    /// Counts that each have exposure 1.
+    ///
+    /// # Errors
+    /// If a count is not a whole number from 0 to 10¹⁵.
+    pub fn new(counts: impl IntoIterator<Item: Borrow<f64>>) -> Result<Self> {
+        Ok(Self::unchecked(whole_numbers("count", counts)?, Values::Shared(1.0)))
+    }
+
+    /// Counts over unequal amounts of time, area or population. The effects are rates per unit of it.
+    ///
+    /// # Errors
+    /// As [`new`](Self::new). Also if the lengths differ, or an exposure is negative, beyond 10^±100,
+    /// or 0 beside a positive count.
+    pub fn with_exposure(
+        counts: impl IntoIterator<Item: Borrow<f64>>,
+        exposure: impl IntoIterator<Item: Borrow<f64>>,
+    ) -> Result<Self> {
+        let counts = whole_numbers("count", counts)?;
+        let exposure = column("exposure", exposure, Requirement::NonNegative, counts.len())?;
+        require_moderate("exposure", &exposure)?;
+        require("exposure", &exposure, "positive where the count is", |row, value| value > 0.0 || counts[row] == 0.0)?;
+        Ok(Self::unchecked(counts, Values::Each(exposure)))
+    }
+
+    common_settings!();
+
+    /// The counts.
+    pub fn counts(&self) -> &[f64] {
+        &self.counts
+    }
+
+    /// The row's exposure.
+    ///
+    /// # Panics
+    /// May panic if `row` is out of range.
+    #[inline]
+    pub fn exposure(&self, row: usize) -> f64 {
+        self.exposure.get(row)
+    }
+
+    fn unchecked(counts: Vec<f64>, exposure: Values) -> Self {
+        Self { counts, exposure, weights: None, peaks: OnceLock::new(), compression: Compression::default() }
+    }
+
+    /// Whether the row shares panels with rows of other counts.
+    #[inline]
+    fn is_large(&self, row: usize) -> bool {
+        self.counts[row] >= if matches!(self.exposure, Values::Shared(_)) { MANY_WITH_TIES } else { MANY }
+    }
+}
+
+impl Likelihood for Counts {
+    fn len(&self) -> usize {
+        self.counts.len()
+    }
+
+    fn ln_likelihood(&self, row: usize, effect: f64) -> f64 {
+        ln_poisson(self.counts[row], effect * self.exposure(row))
+    }
+
+    fn support(&self) -> Support {
+        Support::POSITIVE
+    }
+
+    fn landmark(&self, row: usize) -> Landmark {
+        let (count, exposure) = (self.counts[row], self.exposure(row));
+        Landmark::new(if count > 0.0 { count / exposure } else { 0.0 }, count.max(1.0).sqrt() / exposure.abs())
+    }
+
+    fn weights(&self) -> Option<&[f64]> {
+        self.weights.as_deref()
+    }
+
+    fn effect_at(&self, row: usize, widths: f64) -> f64 {
+        let count = self.counts[row];
+        if count == 0.0 {
+            return if widths > 0.0 { 0.5 * widths * widths / self.exposure(row) } else { 0.0 };
+        }
+        let offset = offset_at(|offset| poisson_fall(count, count * offset.exp()), count.sqrt().recip(), widths);
+        count / self.exposure(row) * offset.exp()
+    }
+
+    fn ln_likelihood_into(&self, start: usize, effect: f64, out: &mut [f64]) {
+        let rows = start..start + out.len();
+        let peaks = self.peaks.get_or_init(|| self.counts.iter().map(|&count| ln_poisson(count, count)).collect());
+        out.copy_from_slice(&peaks[rows.clone()]);
+        let exposure = self.exposure.slice(rows.clone());
+        subtract_falls(&self.counts[rows], |row| effect * exposure[row], out);
+    }
+
+    fn repeat(&self, row: usize, effect: f64) -> Option<Split> {
+        let (count, mean) = (self.counts[row], effect * self.exposure(row));
+        let ln_below = if count > 0.0 { ln_gamma_q(count, mean) } else { f64::NEG_INFINITY };
+        Some(Split::new(ln_below, ln_poisson(count, mean), ln_gamma_p(count + 1.0, mean)))
+    }
+}
+
+impl Dataset for Counts {
+    fn rebuild(&self, nodes: &[Node]) -> Self {
+        let values = |node: &Node| match node.moved {
+            None => (self.counts[node.row], self.exposure(node.row)),
+            Some([position, scale]) if self.is_large(node.row) => (scale.powi(-2), (-position).exp() / (scale * scale)),
+            Some([position, _]) => (self.counts[node.row], position.exp()),
+        };
+        let (counts, exposure) = nodes.iter().map(values).collect::<(Vec<f64>, Vec<f64>)>();
+        let rebuilt = Self::unchecked(counts, Values::Each(exposure));
+        Self { weights: node_weights(nodes), compression: self.compression.fresh(), ..rebuilt }
+    }
+
+    fn compression(&self) -> &Compression<Self> {
+        &self.compression
+    }
+
+    /// A large count is placed by its log rate and that rate's standard error, a small one by its
+    /// log exposure among equal counts.
+    #[inline]
+    fn place(&self, row: usize) -> Place {
+        let (count, exposure) = (self.counts[row], self.exposure(row));
+        if exposure == 0.0 {
+            Place::new(0.0, 0.0, 0)
+        } else if self.is_large(row) {
+            Place::new((count / exposure).ln(), count.sqrt().recip(), u64::MAX)
+        } else {
+            let position = if exposure == 1.0 { 0.0 } else { exposure.ln() };
+            Place::new(position, (count + 1.0).sqrt().recip(), count.to_bits())
+        }
+    }
+}

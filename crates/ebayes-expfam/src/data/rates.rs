@@ -1,0 +1,202 @@
+use std::borrow::Borrow;
+use std::sync::OnceLock;
+
+use ebayes_core::{Error, Landmark, Likelihood, Requirement, Result, Split, Support};
+use ebayes_numeric::{Node, Place, ln_binomial, poisson_fall};
+use ebayes_special::{ln_beta_p, ln_beta_q};
+
+use super::dataset::{common_settings, node_weights};
+use super::skewed::{MANY, offset_at, require, subtract_falls, whole_numbers};
+use super::{Compression, Dataset};
+
+/// Below this many trials, ties compress better than panels.
+const FEW_TRIALS: f64 = 128.0;
+
+/// Successes out of trials: successes ~ Binomial(trials, effect).
+///
+/// A row with no trials gets the prior, and does not enter a fit.
+///
+/// ```
+/// use ebayes_expfam::Rates;
+///
+/// let batting = Rates::new([18.0, 1.0, 0.0], [45.0, 1.0, 0.0])?;
+/// assert_eq!(batting.failures(), [27.0, 0.0, 0.0]);
+/// assert!(Rates::new([4.0], [3.0]).is_err());
+/// # Ok::<(), ebayes_core::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Rates {
+    successes: Vec<f64>,
+    failures: Vec<f64>,
+    weights: Option<Vec<f64>>,
+    /// Each row's greatest log-likelihood.
+    peaks: OnceLock<Vec<f64>>,
+    compression: Compression<Self>,
+}
+
+/// What a row must have in common with the others in its panel.
+enum Shared {
+    Both,
+    /// The successes (0) or the failures (1).
+    Count(usize),
+    Neither,
+}
+
+impl Rates {
+    /// Takes slices, vectors, ndarray views or iterators.
+    ///
+    /// # Errors
+    /// If the lengths differ, a value is not a whole number from 0 to 10¹⁵, or a row has more
+    /// successes than trials.
+    pub fn new(
+        successes: impl IntoIterator<Item: Borrow<f64>>,
+        trials: impl IntoIterator<Item: Borrow<f64>>,
+    ) -> Result<Self> {
+        let successes = whole_numbers("successes", successes)?;
+        let trials = whole_numbers("trials", trials)?;
+        Error::check_length("trials", successes.len(), trials.len())?;
+        require("successes", &successes, "at most the number of trials", |row, value| value <= trials[row])?;
+        let failures = trials.into_iter().zip(&successes).map(|(trials, successes)| trials - successes).collect();
+        Ok(Self { successes, failures, weights: None, peaks: OnceLock::new(), compression: Compression::default() })
+    }
+
+    common_settings!();
+
+    /// The successes.
+    pub fn successes(&self) -> &[f64] {
+        &self.successes
+    }
+
+    /// The trials that were not successes.
+    pub fn failures(&self) -> &[f64] {
+        &self.failures
+    }
+
+    #[inline]
+    fn counts(&self, row: usize) -> [f64; 2] {
+        [self.successes[row], self.failures[row]]
+    }
+}
+
+#[inline]
+fn shared(counts: [f64; 2]) -> Shared {
+    // Nodes have fractional counts, which a kind cannot name.
+    let whole = counts.map(|count| count == f64::from(count as u32));
+    let fewer = usize::from(counts[1] < counts[0]);
+    if counts[0] + counts[1] < FEW_TRIALS && whole == [true; 2] {
+        Shared::Both
+    } else if counts[fewer] < MANY && whole[fewer] {
+        Shared::Count(fewer)
+    } else {
+        Shared::Neither
+    }
+}
+
+impl Likelihood for Rates {
+    fn len(&self) -> usize {
+        self.successes.len()
+    }
+
+    fn ln_likelihood(&self, row: usize, effect: f64) -> f64 {
+        ln_binomial(self.counts(row), [effect, 1.0 - effect])
+    }
+
+    fn support(&self) -> Support {
+        Support::UNIT
+    }
+
+    fn landmark(&self, row: usize) -> Landmark {
+        let [successes, failures] = self.counts(row);
+        let trials = successes + failures;
+        if trials == 0.0 {
+            return Landmark::new(0.5, f64::INFINITY);
+        }
+        Landmark::new(successes / trials, (successes * failures / trials).max(0.5).sqrt() / trials)
+    }
+
+    fn weights(&self) -> Option<&[f64]> {
+        self.weights.as_deref()
+    }
+
+    fn effect_at(&self, row: usize, widths: f64) -> f64 {
+        let [successes, failures] = self.counts(row);
+        let trials = successes + failures;
+        let ln_other = -0.5 * widths * widths / trials;
+        if successes == 0.0 {
+            return if widths > 0.0 { -ln_other.exp_m1() } else { 0.0 };
+        }
+        if failures == 0.0 {
+            return if widths < 0.0 { ln_other.exp() } else { 1.0 };
+        }
+        let chances = |offset: f64| {
+            let tilted = successes * offset.exp();
+            [tilted, failures].map(|odds| odds / (tilted + failures))
+        };
+        let fall = |offset: f64| {
+            let [p, q] = chances(offset);
+            poisson_fall(successes, trials * p) + poisson_fall(failures, trials * q)
+        };
+        chances(offset_at(fall, (trials / (successes * failures)).sqrt(), widths))[0]
+    }
+
+    fn ln_likelihood_into(&self, start: usize, effect: f64, out: &mut [f64]) {
+        let peak = |row: usize| ln_binomial(self.counts(row), self.counts(row));
+        let rows = start..start + out.len();
+        out.copy_from_slice(&self.peaks.get_or_init(|| (0..self.len()).map(peak).collect())[rows.clone()]);
+        let (successes, failures) = (&self.successes[rows.clone()], &self.failures[rows]);
+        for (counts, chance) in [(successes, effect), (failures, 1.0 - effect)] {
+            subtract_falls(counts, |row| chance * (successes[row] + failures[row]), out);
+        }
+    }
+
+    fn repeat(&self, row: usize, effect: f64) -> Option<Split> {
+        let [successes, failures] = self.counts(row);
+        Some(Split::new(
+            if successes > 0.0 { ln_beta_q(successes, failures + 1.0, effect) } else { f64::NEG_INFINITY },
+            self.ln_likelihood(row, effect),
+            if failures > 0.0 { ln_beta_p(successes + 1.0, failures, effect) } else { f64::NEG_INFINITY },
+        ))
+    }
+}
+
+impl Dataset for Rates {
+    fn rebuild(&self, nodes: &[Node]) -> Self {
+        let counts = |node: &Node| -> (f64, f64) {
+            let mut counts = self.counts(node.row);
+            match (node.moved, shared(counts)) {
+                (None, _) | (_, Shared::Both) => {}
+                (Some([position, _]), Shared::Count(fewer)) => counts[1 - fewer] = position.exp(),
+                (Some([position, scale]), Shared::Neither) => {
+                    counts = [position, -position].map(|logit| (1.0 + logit.exp()) / (scale * scale));
+                }
+            }
+            counts.into()
+        };
+        let (successes, failures) = nodes.iter().map(counts).collect();
+        let compression = self.compression.fresh();
+        Self { successes, failures, weights: node_weights(nodes), peaks: OnceLock::new(), compression }
+    }
+
+    fn compression(&self) -> &Compression<Self> {
+        &self.compression
+    }
+
+    /// Two large counts are placed by their logit and its standard error. Rows that share a small
+    /// count are placed by the logarithm of the other.
+    #[inline]
+    fn place(&self, row: usize) -> Place {
+        let counts @ [successes, failures] = self.counts(row);
+        match shared(counts) {
+            Shared::Both => {
+                Place::new(0.0, f64::from(successes + failures > 0.0), (successes * FEW_TRIALS + failures) as u64)
+            }
+            Shared::Count(fewer) => {
+                let kind = (fewer as u64 + 1) << 32 | counts[fewer] as u64;
+                Place::new(counts[1 - fewer].ln(), (counts[fewer] + 1.0).sqrt().recip(), kind)
+            }
+            Shared::Neither => {
+                Place::new((successes / failures).ln(), (1.0 / successes + 1.0 / failures).sqrt(), u64::MAX)
+            }
+        }
+    }
+}
