@@ -255,7 +255,7 @@ fn follow_tail(
         }
         (edge, step) = (next, GROWTH * step);
         if widths > FARTHEST || !(edge + step).is_finite() {
-            let diverges = ln_bound > *ln_value + LN_ACCEPTABLE;
+            let diverges = ln_bound - *ln_value > LN_ACCEPTABLE;
             return if diverges { Err(Error::numerical("an integral diverges in its tail")) } else { Ok(()) };
         }
     }

@@ -11,6 +11,7 @@ mod quantile;
 mod random;
 mod saddlepoint;
 mod scalar;
+mod spline;
 mod vector;
 
 pub use cholesky::Cholesky;
@@ -22,4 +23,5 @@ pub use quantile::search_quantile;
 pub use random::Random;
 pub use saddlepoint::{ln_binomial, ln_poisson, poisson_fall};
 pub use scalar::{find_root, maximize_scalar};
+pub use spline::NaturalSpline;
 pub use vector::{dispatch, dot};
