@@ -20,8 +20,8 @@ const MANY_WITH_TIES: f64 = 4096.0;
 /// ```
 /// use ebayes_expfam::Counts;
 ///
-/// // 7,840 policies had no claim, 1,317 had one, and so on.
-/// let claims = Counts::new([0.0, 1.0, 2.0, 3.0])?.with_weights([7840.0, 1317.0, 239.0, 42.0])?;
+/// // 800 policies had no claim, 160 had one, and so on.
+/// let claims = Counts::new([0.0, 1.0, 2.0, 3.0])?.with_weights([800.0, 160.0, 32.0, 8.0])?;
 /// let crashes = Counts::with_exposure([3.0, 0.0], [1.5, 0.2])?;
 /// assert_eq!((claims.exposure(2), crashes.exposure(1)), (1.0, 0.2));
 /// # Ok::<(), ebayes_core::Error>(())

@@ -1,0 +1,267 @@
+//! The beta prior, for rates.
+
+use std::borrow::Cow;
+
+use ebayes_core::{
+    Family, Fit, Landmark, Likelihood, Parameter, PointMass, Posterior, Prior, PriorFor, Requirement, Result, Split,
+    Support, Warning, WarningKind,
+};
+use ebayes_expfam::Rates;
+use ebayes_numeric::{Integral, ln_binomial};
+use ebayes_special::{inverse_beta_p, ln_1m_exp, ln_add_exp};
+
+use super::search::{Conjugate, most_likely};
+use super::{certain, finite_parameters, ln_beta_tails, moderate};
+
+/// A tail of at most this many terms is summed sooner than it is integrated.
+const MOST_TERMS: f64 = 5000.0;
+
+/// The prior with density ∝ θ^(alpha − 1) (1 − θ)^(beta − 1), for [`Rates`].
+///
+/// The posterior is Beta(alpha + successes, beta + failures), and the successes are beta-binomial.
+///
+/// ```
+/// use ebayes_core::PriorFor;
+/// use ebayes_expfam::Rates;
+/// use ebayes_priors::Beta;
+///
+/// let three_of_three = Rates::new([3.0], [3.0])?;
+/// assert_eq!(Beta::new(1.0, 1.0)?.posterior(&three_of_three, 0)?.mean(), 0.8);
+/// # Ok::<(), ebayes_core::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Beta {
+    alpha: f64,
+    beta: f64,
+    mean: f64,
+}
+
+impl Beta {
+    /// The prior with these two shapes.
+    ///
+    /// # Errors
+    /// Unless both are between 10⁻¹⁵⁰ and 10¹⁵⁰.
+    pub fn new(alpha: f64, beta: f64) -> Result<Self> {
+        Ok(Self { alpha: moderate("alpha", alpha)?, beta: moderate("beta", beta)?, mean: alpha / (alpha + beta) })
+    }
+
+    /// The limit with no spread, whose shapes are infinite. Its only parameter is `mean`.
+    ///
+    /// # Errors
+    /// Unless `mean` is between 0 and 1.
+    pub fn point(mean: f64) -> Result<Self> {
+        Requirement::Probability.check("mean", mean).map(Self::limit)
+    }
+
+    /// All beta priors.
+    pub const fn family() -> BetaFamily {
+        BetaFamily
+    }
+
+    /// The successes that the prior is worth.
+    pub fn alpha(&self) -> f64 {
+        self.alpha
+    }
+
+    /// The failures that the prior is worth.
+    pub fn beta(&self) -> f64 {
+        self.beta
+    }
+
+    /// The mean, alpha/(alpha + beta).
+    pub fn mean(&self) -> f64 {
+        self.mean
+    }
+
+    fn shapes(&self) -> [f64; 2] {
+        [self.alpha, self.beta]
+    }
+}
+
+fn counts(data: &Rates, row: usize) -> [f64; 2] {
+    [data.successes()[row], data.failures()[row]]
+}
+
+/// The density of logit θ under a beta law, where θ and 1 − θ are in the ratio of `odds`.
+fn ln_logit_density([a, b]: [f64; 2], odds: [f64; 2]) -> f64 {
+    ln_binomial([a, b], odds) + (a / (a + b) * b).ln()
+}
+
+/// Likelihood × prior ÷ posterior at the posterior mean, where none of the three cancels.
+fn ln_beta_binomial(shapes: [f64; 2], counts: [f64; 2]) -> f64 {
+    let updated = [shapes[0] + counts[0], shapes[1] + counts[1]];
+    ln_binomial(counts, updated) + ln_logit_density(shapes, updated) - ln_logit_density(updated, updated)
+}
+
+/// The beta-binomial probability of fewer successes than these, over that of these.
+fn odds_of_fewer([a, b]: [f64; 2], [successes, failures]: [f64; 2]) -> f64 {
+    let (mut term, mut sum) = (1.0, 0.0);
+    for step in 1..=successes as u32 {
+        let (k, f) = (successes - f64::from(step), failures + f64::from(step));
+        term *= (k + 1.0) * (b + (f - 1.0)) / (f * (a + k));
+        sum += term;
+    }
+    sum
+}
+
+/// The log-probability of fewer successes than these: that a draw from the prior is below one
+/// from Beta(successes, failures + 1).
+fn ln_fewer(shapes: [f64; 2], counts: [f64; 2], ln_at: f64) -> Option<f64> {
+    if counts[0] <= MOST_TERMS && counts[0].fract() == 0.0 {
+        let odds = odds_of_fewer(shapes, counts);
+        if odds.is_finite() {
+            return Some((ln_at + odds.ln()).min(0.0));
+        }
+    }
+    let order_statistic = [counts[0], counts[1] + 1.0];
+    let integrand = |logit: f64| {
+        let odds = [logit.min(0.0).exp(), (-logit).min(0.0).exp()];
+        ln_logit_density(order_statistic, odds) + ln_beta_tails(shapes, odds)[0]
+    };
+    let peak = |[a, b]: [f64; 2]| Landmark::new((a / b).ln(), (1.0 / a + 1.0 / b).sqrt().min(3.0));
+    Some(Integral::new(integrand, Support::REAL, &[peak(order_statistic), peak(shapes)]).ok()?.ln_value().min(0.0))
+}
+
+impl Prior for Beta {
+    fn unconditional(&self) -> Result<Box<dyn Posterior + '_>> {
+        Ok(if self.alpha.is_infinite() {
+            Box::new(PointMass::from_prior(self.mean, 0.0))
+        } else {
+            Box::new(BetaLaw { alpha: self.alpha, beta: self.beta, ln_marginal: 0.0 })
+        })
+    }
+
+    fn name(&self) -> Cow<'static, str> {
+        "beta".into()
+    }
+
+    fn parameters(&self) -> Vec<(Cow<'static, str>, Parameter)> {
+        finite_parameters([("alpha", self.alpha), ("beta", self.beta), ("mean", self.mean)])
+    }
+}
+
+impl PriorFor<Rates> for Beta {
+    fn condition<'a>(&'a self, data: &'a Rates, row: usize) -> Result<Box<dyn Posterior + 'a>> {
+        if self.alpha.is_infinite() {
+            return certain(self.mean, data, row);
+        }
+        let counts = counts(data, row);
+        let ln_marginal = ln_beta_binomial(self.shapes(), counts);
+        Ok(Box::new(BetaLaw { alpha: self.alpha + counts[0], beta: self.beta + counts[1], ln_marginal }))
+    }
+
+    fn ln_marginal_into(&self, data: &Rates, start: usize, out: &mut [f64]) -> Result<()> {
+        if self.alpha.is_infinite() {
+            data.ln_likelihood_into(start, self.mean, out);
+        } else {
+            (start..).zip(out).for_each(|(row, value)| *value = ln_beta_binomial(self.shapes(), counts(data, row)));
+        }
+        Ok(())
+    }
+
+    fn predictive(&self, data: &Rates, row: usize) -> Option<Split> {
+        if self.alpha.is_infinite() {
+            return data.repeat(row, self.mean);
+        }
+        // Mirrored if need be, so that the lower tail has the fewer terms.
+        let (mut shapes, mut counts) = (self.shapes(), counts(data, row));
+        let mirrored = counts[0] > counts[1];
+        let mirror = |[first, second]: [f64; 2]| [second, first];
+        if mirrored {
+            (shapes, counts) = (mirror(shapes), mirror(counts));
+        }
+        let ln_at = ln_beta_binomial(shapes, counts).min(0.0);
+        let ln_below = ln_fewer(shapes, counts, ln_at)?;
+        let ln_above = match ln_add_exp(ln_below, ln_at) {
+            ln_rest if ln_rest < -1e-4 => ln_1m_exp(ln_rest),
+            _ => ln_fewer(mirror(shapes), mirror(counts), ln_at)?,
+        };
+        let split = Split::new(ln_below, ln_at, ln_above);
+        Some(if mirrored { split.mirrored() } else { split })
+    }
+}
+
+impl Conjugate<Rates> for Beta {
+    fn member(logit: f64, concentration: f64) -> Self {
+        let [alpha, beta] = [-logit, logit].map(|logit| concentration / (1.0 + logit.exp()));
+        Self { alpha, beta, mean: alpha / (alpha + beta) }
+    }
+
+    fn limit(mean: f64) -> Self {
+        Self { alpha: f64::INFINITY, beta: f64::INFINITY, mean }
+    }
+
+    fn evidence(data: &Rates, row: usize) -> [f64; 2] {
+        [data.successes()[row], Self::information(data, row)]
+    }
+
+    fn location(effect: f64) -> f64 {
+        effect.ln() - (-effect).ln_1p()
+    }
+
+    fn information(data: &Rates, row: usize) -> f64 {
+        data.successes()[row] + data.failures()[row]
+    }
+}
+
+/// The [`Beta`] priors, searched by maximum likelihood.
+///
+/// There are two boundaries. Rates that vary no more than binomial noise would give a
+/// [point mass](Beta::point). Rates that are all 0 or 1 give alpha + beta = 10⁻¹², which stands for
+/// a prior on those two values.
+///
+/// ```
+/// use ebayes_core::Family;
+/// use ebayes_expfam::Rates;
+/// use ebayes_priors::Beta;
+///
+/// let data = Rates::new([2.0, 19.0, 8.0, 1.0, 30.0], [20.0, 40.0, 25.0, 1.0, 45.0])?;
+/// let fit = Beta::family().fit(&data)?;
+/// assert!(!fit.on_boundary() && (fit.prior().mean() - 0.43).abs() < 0.02);
+/// # Ok::<(), ebayes_core::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct BetaFamily;
+
+impl Family<Rates> for BetaFamily {
+    type Prior = Beta;
+
+    fn fit(&self, data: &Rates) -> Result<Fit<Beta>> {
+        let fit = most_likely(data)?;
+        let single_trials = (0..data.len()).all(|row| Beta::information(data, row) <= 1.0 || data.weight(row) == 0.0);
+        let unknown = "no row has two trials, so the data say nothing about how the rates vary";
+        Ok(fit.with_warnings(single_trials.then(|| Warning::new(WarningKind::Boundary, unknown))))
+    }
+}
+
+struct BetaLaw {
+    alpha: f64,
+    beta: f64,
+    ln_marginal: f64,
+}
+
+impl Posterior for BetaLaw {
+    fn ln_marginal(&self) -> f64 {
+        self.ln_marginal
+    }
+
+    fn mean(&self) -> f64 {
+        self.alpha / (self.alpha + self.beta)
+    }
+
+    fn sd(&self) -> f64 {
+        let total = self.alpha + self.beta;
+        (self.alpha / total * (self.beta / total)).sqrt() / (total + 1.0).sqrt()
+    }
+
+    fn split(&self, t: f64) -> Split {
+        let t = t.clamp(0.0, 1.0);
+        let [ln_below, ln_above] = ln_beta_tails([self.alpha, self.beta], [t, 1.0 - t]);
+        Split::continuous(ln_below, ln_above)
+    }
+
+    fn quantile(&self, p: f64) -> f64 {
+        inverse_beta_p(self.alpha, self.beta, p)
+    }
+}

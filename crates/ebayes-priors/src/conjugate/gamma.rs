@@ -1,0 +1,196 @@
+//! The gamma prior, for counts.
+
+use std::borrow::Cow;
+
+use ebayes_core::{
+    Family, Fit, Likelihood, Parameter, PointMass, Posterior, Prior, PriorFor, Requirement, Result, Split,
+};
+use ebayes_expfam::Counts;
+use ebayes_numeric::ln_binomial;
+use ebayes_special::{inverse_gamma_p, ln_gamma_p, ln_gamma_q};
+
+use super::search::{Conjugate, most_likely};
+use super::{certain, finite_parameters, ln_beta_tails, moderate};
+
+/// The prior with density ∝ θ^(shape − 1) e^(−rate θ), for [`Counts`].
+///
+/// The posterior is Gamma(shape + count, rate + exposure), and the counts are negative binomial.
+///
+/// ```
+/// use ebayes_core::PriorFor;
+/// use ebayes_expfam::Counts;
+/// use ebayes_priors::Gamma;
+///
+/// let data = Counts::with_exposure([3.0], [0.5])?;
+/// assert_eq!(Gamma::new(2.0, 2.0)?.posterior(&data, 0)?.mean(), 2.0);
+/// # Ok::<(), ebayes_core::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Gamma {
+    shape: f64,
+    rate: f64,
+    mean: f64,
+}
+
+impl Gamma {
+    /// The prior with this shape and rate.
+    ///
+    /// # Errors
+    /// Unless both are between 10⁻¹⁵⁰ and 10¹⁵⁰.
+    pub fn new(shape: f64, rate: f64) -> Result<Self> {
+        Ok(Self { shape: moderate("shape", shape)?, rate: moderate("rate", rate)?, mean: shape / rate })
+    }
+
+    /// The limit with no spread, whose shape and rate are infinite. Its only parameter is `mean`.
+    ///
+    /// # Errors
+    /// If `mean` is negative or not finite.
+    pub fn point(mean: f64) -> Result<Self> {
+        Requirement::NonNegative.check("mean", mean).map(Self::limit)
+    }
+
+    /// All gamma priors.
+    pub const fn family() -> GammaFamily {
+        GammaFamily
+    }
+
+    /// The shape: the count that the prior is worth.
+    pub fn shape(&self) -> f64 {
+        self.shape
+    }
+
+    /// The rate: the exposure that the prior is worth.
+    pub fn rate(&self) -> f64 {
+        self.rate
+    }
+
+    /// The mean, shape/rate.
+    pub fn mean(&self) -> f64 {
+        self.mean
+    }
+
+    fn ln_marginal(&self, data: &Counts, row: usize) -> f64 {
+        if self.shape.is_infinite() {
+            return data.ln_likelihood(row, self.mean);
+        }
+        let count = data.counts()[row];
+        ln_binomial([self.shape, count], [self.rate, data.exposure(row)]) - (count / self.shape).ln_1p()
+    }
+}
+
+impl Prior for Gamma {
+    fn unconditional(&self) -> Result<Box<dyn Posterior + '_>> {
+        Ok(if self.shape.is_infinite() {
+            Box::new(PointMass::from_prior(self.mean, 0.0))
+        } else {
+            Box::new(GammaLaw { shape: self.shape, rate: self.rate, ln_marginal: 0.0 })
+        })
+    }
+
+    fn name(&self) -> Cow<'static, str> {
+        "gamma".into()
+    }
+
+    fn parameters(&self) -> Vec<(Cow<'static, str>, Parameter)> {
+        finite_parameters([("shape", self.shape), ("rate", self.rate), ("mean", self.mean)])
+    }
+}
+
+impl PriorFor<Counts> for Gamma {
+    fn condition<'a>(&'a self, data: &'a Counts, row: usize) -> Result<Box<dyn Posterior + 'a>> {
+        if self.shape.is_infinite() {
+            return certain(self.mean, data, row);
+        }
+        let (shape, rate) = (self.shape + data.counts()[row], self.rate + data.exposure(row));
+        Ok(Box::new(GammaLaw { shape, rate, ln_marginal: self.ln_marginal(data, row) }))
+    }
+
+    fn ln_marginal_into(&self, data: &Counts, start: usize, out: &mut [f64]) -> Result<()> {
+        (start..).zip(out).for_each(|(row, value)| *value = self.ln_marginal(data, row));
+        Ok(())
+    }
+
+    fn predictive(&self, data: &Counts, row: usize) -> Option<Split> {
+        if self.shape.is_infinite() {
+            return data.repeat(row, self.mean);
+        }
+        let count = data.counts()[row];
+        let tails = |count: f64| ln_beta_tails([self.shape, count], [self.rate, data.exposure(row)]);
+        let ln_below = if count > 0.0 { tails(count)[0] } else { f64::NEG_INFINITY };
+        Some(Split::new(ln_below, self.ln_marginal(data, row), tails(count + 1.0)[1]))
+    }
+}
+
+impl Conjugate<Counts> for Gamma {
+    fn member(location: f64, shape: f64) -> Self {
+        let rate = shape / location.exp();
+        Self { shape, rate, mean: shape / rate }
+    }
+
+    fn limit(mean: f64) -> Self {
+        Self { shape: f64::INFINITY, rate: f64::INFINITY, mean }
+    }
+
+    fn evidence(data: &Counts, row: usize) -> [f64; 2] {
+        [data.counts()[row], data.exposure(row)]
+    }
+
+    fn information(data: &Counts, row: usize) -> f64 {
+        data.counts()[row]
+    }
+}
+
+/// The [`Gamma`] priors, searched by maximum likelihood.
+///
+/// Counts that vary no more than Poisson noise would give a [point mass](Gamma::point), on the boundary.
+///
+/// ```
+/// use ebayes_core::Family;
+/// use ebayes_expfam::Counts;
+/// use ebayes_priors::Gamma;
+///
+/// let claims = Counts::new([0.0, 1.0, 2.0, 3.0, 4.0])?.with_weights([800.0, 160.0, 32.0, 6.0, 2.0])?;
+/// let fit = Gamma::family().fit(&claims)?;
+/// assert!((fit.prior().mean() - 0.25).abs() < 1e-6);
+/// # Ok::<(), ebayes_core::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct GammaFamily;
+
+impl Family<Counts> for GammaFamily {
+    type Prior = Gamma;
+
+    fn fit(&self, data: &Counts) -> Result<Fit<Gamma>> {
+        most_likely(data)
+    }
+}
+
+struct GammaLaw {
+    shape: f64,
+    rate: f64,
+    ln_marginal: f64,
+}
+
+impl Posterior for GammaLaw {
+    fn ln_marginal(&self) -> f64 {
+        self.ln_marginal
+    }
+
+    fn mean(&self) -> f64 {
+        self.shape / self.rate
+    }
+
+    fn sd(&self) -> f64 {
+        self.shape.sqrt() / self.rate
+    }
+
+    fn split(&self, t: f64) -> Split {
+        let scaled = self.rate * t.clamp(0.0, f64::INFINITY);
+        Split::continuous(ln_gamma_p(self.shape, scaled), ln_gamma_q(self.shape, scaled))
+    }
+
+    fn quantile(&self, p: f64) -> f64 {
+        inverse_gamma_p(self.shape, p) / self.rate
+    }
+}
