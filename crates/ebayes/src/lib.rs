@@ -1,6 +1,8 @@
 #![doc = include_str!("../README.md")]
 
 pub use ebayes_core::*;
+pub use ebayes_density::*;
+pub use ebayes_estimators::*;
 pub use ebayes_expfam::*;
 
 pub use ebayes_numeric as numeric;

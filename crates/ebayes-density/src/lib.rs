@@ -1,0 +1,15 @@
+#![doc = include_str!("../README.md")]
+
+mod curve;
+mod estimate;
+mod islands;
+mod kernel;
+mod lindsey;
+mod marginal;
+mod sample;
+
+pub use estimate::{DensityEstimate, Smoother};
+pub use kernel::Kernel;
+pub use lindsey::Lindsey;
+pub use marginal::{LnDensity, Marginal};
+pub use sample::Sample;

@@ -1,0 +1,14 @@
+#![doc = include_str!("../README.md")]
+
+mod james_stein;
+mod robbins;
+mod tweedie;
+
+pub use james_stein::{JamesStein, JamesSteinFit};
+pub use robbins::Robbins;
+pub use tweedie::{Moments, Tweedie, TweedieFit, tweedie};
+
+/// The rows that enter a fit.
+fn fitted_rows(data: &impl ebayes_core::Likelihood) -> impl Iterator<Item = usize> {
+    (0..data.len()).filter(|&row| data.is_regular(row) && data.weight(row) != 0.0)
+}
