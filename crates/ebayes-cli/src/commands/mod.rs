@@ -1,0 +1,34 @@
+//! The subcommands, one module each.
+
+mod completions;
+
+use crate::Result;
+
+/// Empirical Bayes shrinkage: each noisy estimate is corrected by what the others show
+#[derive(Debug, clap::Parser)]
+#[command(name = "ebayes", version, max_term_width = 110, after_help = EXAMPLES)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  ebayes shrink results.csv -o shrunk.csv --report report.html
+  ebayes shrink --help
+
+The table goes to standard output, and a summary to standard error.
+Exit status: 0 for success, 1 for bad data, 2 for bad usage.";
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    Completions(completions::Args),
+}
+
+impl Cli {
+    pub(crate) fn run(self) -> Result<()> {
+        match self.command {
+            Command::Completions(args) => completions::run(&args),
+        }
+    }
+}

@@ -1,0 +1,47 @@
+use std::fmt::Display;
+use std::io;
+
+/// The result of anything in the command that can fail.
+pub type Result<T, E = Failure> = std::result::Result<T, E>;
+
+/// Why the command stopped early.
+#[derive(Debug)]
+pub enum Failure {
+    /// The data or a file are at fault. The exit status is 1.
+    Data(String),
+    /// The options are at fault. The exit status is 2.
+    Usage(String),
+    /// Whatever was reading the output has all that it wants.
+    ClosedPipe,
+}
+
+impl Failure {
+    /// A [`Data`](Self::Data) failure.
+    pub fn data(message: impl Into<String>) -> Self {
+        Self::Data(message.into())
+    }
+
+    /// A [`Usage`](Self::Usage) failure.
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self::Usage(message.into())
+    }
+
+    /// A failure to read the file called `name`.
+    pub fn reading(name: impl Display, error: impl Display) -> Self {
+        Self::Data(format!("cannot read {name}: {error}"))
+    }
+
+    /// A failure to write the file called `name`.
+    pub fn writing(name: impl Display, error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => Self::ClosedPipe,
+            _ => Self::Data(format!("cannot write {name}: {error}")),
+        }
+    }
+}
+
+impl From<ebayes::Error> for Failure {
+    fn from(error: ebayes::Error) -> Self {
+        Self::Data(error.to_string())
+    }
+}

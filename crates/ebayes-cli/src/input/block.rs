@@ -1,0 +1,60 @@
+/// Consecutive rows of a table, with their cells as bytes.
+#[derive(Clone, Debug)]
+pub struct Block {
+    width: usize,
+    bytes: Vec<u8>,
+    /// Where each cell starts, and where the last one ends.
+    bounds: Vec<u32>,
+    lines: Vec<u64>,
+}
+
+impl Block {
+    pub(super) fn with_capacity(width: usize, bytes: usize, rows: usize) -> Self {
+        let mut bounds = Vec::with_capacity(bytes.min(rows * width) + 1);
+        bounds.push(0);
+        Self { width, bytes: Vec::with_capacity(bytes), bounds, lines: Vec::with_capacity(rows) }
+    }
+
+    /// Adds a row from its cells, back to back, and where each ends.
+    #[inline]
+    pub(super) fn push(&mut self, bytes: &[u8], ends: &[usize], line: u64) {
+        debug_assert_eq!(ends.len(), self.width);
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(bytes);
+        self.bounds.extend(ends.iter().map(|end| (start + end) as u32));
+        self.lines.push(line);
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.lines.len()
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.lines.is_empty()
+    }
+
+    /// About how many bytes the rows take as text.
+    pub fn size(&self) -> usize {
+        self.bytes.len() + self.bounds.len()
+    }
+
+    /// One cell.
+    #[inline]
+    pub fn cell(&self, row: usize, column: usize) -> &[u8] {
+        let index = row * self.width + column;
+        &self.bytes[self.bounds[index] as usize..self.bounds[index + 1] as usize]
+    }
+
+    /// The cells of one row.
+    #[inline]
+    pub fn row(&self, row: usize) -> impl Iterator<Item = &[u8]> {
+        (0..self.width).map(move |column| self.cell(row, column))
+    }
+
+    /// The line of the file that the row ends on, counted from 1.
+    pub fn line(&self, row: usize) -> u64 {
+        self.lines[row]
+    }
+}

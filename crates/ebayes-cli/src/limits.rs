@@ -1,0 +1,20 @@
+//! Sizes beyond which the command refuses at once. All are well above real use.
+
+use crate::{Failure, Result};
+
+/// Bytes in one row of a text file.
+pub const LINE_BYTES: usize = 16 << 20;
+/// Columns in a table.
+pub const COLUMNS: usize = 500_000;
+/// Groups that each get a prior of their own.
+pub const GROUPS: usize = 100_000;
+/// Threads.
+pub const THREADS: usize = 1024;
+
+/// Refuses a `count` of `things` that is above `limit`.
+pub fn check(things: &str, count: usize, limit: usize) -> Result<()> {
+    if count > limit {
+        return Err(Failure::data(format!("there are {count} {things}, but the limit is {limit}")));
+    }
+    Ok(())
+}

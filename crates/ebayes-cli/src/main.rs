@@ -1,0 +1,5 @@
+//! The `ebayes` command.
+
+fn main() -> std::process::ExitCode {
+    ebayes_cli::main()
+}
