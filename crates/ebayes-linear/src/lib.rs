@@ -1,0 +1,3 @@
+//! Shrinkage with a design matrix.
+
+pub use ndarray;

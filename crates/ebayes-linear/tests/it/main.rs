@@ -1,0 +1,1 @@
+//! Reference results, identities and awkward input.
