@@ -1,0 +1,61 @@
+//! Each crate depends only on the layers beneath it.
+
+use std::process::Command;
+
+use serde_json::Value;
+
+/// Each package, with the ones right beneath it. It may use those, and whatever they may use.
+const LAYERS: &[(&str, &[&str])] = &[
+    ("ebayes-special", &[]),
+    ("ebayes-core", &[]),
+    ("ebayes-plot", &[]),
+    ("ebayes-numeric", &["ebayes-special", "ebayes-core"]),
+    ("ebayes-expfam", &["ebayes-numeric"]),
+    ("ebayes-density", &["ebayes-expfam"]),
+    ("ebayes-priors", &["ebayes-expfam"]),
+    ("ebayes-estimators", &["ebayes-density", "ebayes-priors"]),
+    ("ebayes-linear", &["ebayes-estimators"]),
+    ("ebayes-sequence", &["ebayes-expfam"]),
+    ("ebayes", &["ebayes-linear", "ebayes-sequence"]),
+    ("ebayes-cli", &["ebayes", "ebayes-plot"]),
+    ("ebayes-examples", &["ebayes", "ebayes-plot"]),
+    ("ebayes-benches", &["ebayes"]),
+];
+
+fn beneath(package: &str) -> &'static [&'static str] {
+    LAYERS.iter().find(|layer| layer.0 == package).unwrap_or_else(|| panic!("{package} has no layer")).1
+}
+
+fn may_use(package: &str, dependency: &str) -> bool {
+    beneath(package).iter().any(|&lower| lower == dependency || may_use(lower, dependency))
+}
+
+/// Every dependency between two packages of the workspace, of any kind.
+fn edges() -> Vec<(String, String)> {
+    let arguments = ["metadata", "--format-version", "1", "--no-deps", "--offline"];
+    let output = Command::new(env!("CARGO")).args(arguments).output().unwrap();
+    let metadata: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let name = |item: &Value| item["name"].as_str().unwrap().to_owned();
+    let mut edges = Vec::new();
+    for package in metadata["packages"].as_array().unwrap() {
+        let ours = package["dependencies"].as_array().unwrap().iter().filter(|item| item["path"].is_string());
+        edges.extend(ours.map(|dependency| (name(package), name(dependency))).filter(|(from, to)| from != to));
+    }
+    edges
+}
+
+#[test]
+fn dependencies_point_downward() {
+    let edges = edges();
+    assert!(edges.len() > LAYERS.len());
+    for (package, dependency) in &edges {
+        assert!(may_use(package, dependency), "{package} must not depend on {dependency}");
+    }
+}
+
+#[test]
+fn the_command_reaches_the_statistics_through_the_facade() {
+    for (package, dependency) in edges().iter().filter(|edge| edge.0 == "ebayes-cli") {
+        assert!(beneath(package).contains(&dependency.as_str()), "{package} must not depend on {dependency}");
+    }
+}
