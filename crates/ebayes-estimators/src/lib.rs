@@ -1,9 +1,13 @@
 #![doc = include_str!("../README.md")]
 
+mod bootstrap;
+mod fdr;
 mod james_stein;
 mod robbins;
 mod tweedie;
 
+pub use bootstrap::{Bootstrap, Bootstrapped, Interval, Uncertainty};
+pub use fdr::{Fdr, LocalFdr, Null, NullFit, Power, QValues, Tests, TwoGroups, z_from_t};
 pub use james_stein::{JamesStein, JamesSteinFit};
 pub use robbins::Robbins;
 pub use tweedie::{Moments, Tweedie, TweedieFit, tweedie};

@@ -1,0 +1,92 @@
+//! The bootstrap of whole fits.
+
+use std::borrow::Cow;
+
+use ebayes_core::{Error, Family, Parameter, Prior, Result};
+use ebayes_expfam::{Dataset, NormalMeans};
+use ebayes_numeric::Node;
+
+use super::{Bootstrap, Bootstrapped};
+use crate::{LocalFdr, Tests, Tweedie};
+
+/// Beyond this, `f64` does not hold every whole number.
+const MOST_UNITS: f64 = 9e15;
+
+impl Bootstrap {
+    /// Resamples the units of a data set. A row with a whole weight holds that many units. If any weight
+    /// is a fraction, rows are resampled instead, and keep their weights.
+    ///
+    /// # Errors
+    /// As [`nonparametric`](Self::nonparametric).
+    pub fn dataset<L: Dataset, S: AsRef<[f64]>>(
+        &self,
+        data: &L,
+        statistic: impl Fn(&L) -> Result<S> + Sync,
+    ) -> Result<Bootstrapped> {
+        let weights: Vec<f64> = (0..data.len()).map(|row| data.weight(row)).collect();
+        let whole = weights.iter().all(|weight| weight.fract() == 0.0) && weights.iter().sum::<f64>() < MOST_UNITS;
+        let units: Vec<f64> =
+            weights.iter().map(|&weight| if whole { weight } else { f64::from(weight > 0.0) }).collect();
+        self.resample(&units, &|counts| {
+            let drawn = counts.iter().enumerate().filter(|row| *row.1 > 0.0);
+            let nodes: Vec<Node> =
+                drawn.map(|(row, count)| Node::new(row, count * (weights[row] / units[row]))).collect();
+            Ok(statistic(&data.rebuild(&nodes))?.as_ref().to_vec())
+        })
+    }
+
+    /// The uncertainty in a fitted prior's parameters, with their names. Lists, such as a mixture's
+    /// weights, are left out: their entries do not correspond from one fit to the next.
+    ///
+    /// # Errors
+    /// As [`nonparametric`](Self::nonparametric), and if the prior has no parameter that is one number.
+    pub fn prior_parameters<L: Dataset>(
+        &self,
+        family: &(impl Family<L> + ?Sized),
+        data: &L,
+    ) -> Result<(Vec<Cow<'static, str>>, Bootstrapped)> {
+        let numbers = |data: &L| -> Result<(Vec<_>, Vec<f64>)> {
+            let parameters = family.fit(data)?.prior().parameters().into_iter();
+            Ok(parameters
+                .filter_map(|(name, value)| if let Parameter::Number(x) = value { Some((name, x)) } else { None })
+                .unzip())
+        };
+        let (names, _) = numbers(data)?;
+        if names.is_empty() {
+            return Err(Error::unsuitable("the prior has no parameter that is a single number"));
+        }
+        Ok((names, self.dataset(data, |data| Ok(numbers(data)?.1))?))
+    }
+
+    /// The uncertainty in Tweedie's posterior mean at each of `z`.
+    ///
+    /// ```
+    /// use ebayes_estimators::{Bootstrap, Tweedie};
+    ///
+    /// let mut random = ebayes_numeric::Random::new(1, 0);
+    /// let data = ebayes_expfam::NormalMeans::with_common_se((0..2000).map(|_| 2.0 * random.normal()), 1.0)?;
+    /// let curve = Bootstrap::new(1).replicates(100).tweedie_curve(&Tweedie::new(), &data, &[0.0, 5.0])?;
+    /// assert!(curve.components()[0].se < curve.components()[1].se); // the tails are less certain
+    /// # Ok::<(), ebayes_core::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`nonparametric`](Self::nonparametric).
+    pub fn tweedie_curve(&self, tweedie: &Tweedie, data: &NormalMeans, z: &[f64]) -> Result<Bootstrapped> {
+        self.dataset(data, |data| {
+            let fit = tweedie.fit(data)?;
+            z.iter().map(|&z| Ok(fit.at(z)?.mean)).collect::<Result<Vec<f64>>>()
+        })
+    }
+
+    /// The uncertainty in the local false discovery rate at each of `z`, the null's included.
+    ///
+    /// # Errors
+    /// As [`nonparametric`](Self::nonparametric).
+    pub fn lfdr_curve(&self, model: &LocalFdr, tests: &Tests, z: &[f64]) -> Result<Bootstrapped> {
+        self.resample(&tests.units(), &|counts| {
+            let fit = model.fit(&tests.repeated(counts)?)?;
+            Ok(z.iter().map(|&z| fit.lfdr(z)).collect())
+        })
+    }
+}
