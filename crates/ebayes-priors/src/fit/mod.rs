@@ -1,0 +1,11 @@
+//! Learning a prior from all the rows.
+
+mod assess;
+mod family;
+mod nulls;
+mod search;
+
+pub use assess::assess;
+pub(crate) use assess::{not_converged, total_weight};
+pub use family::{LocationScaleFamily, SpikedFamily};
+pub(crate) use search::Found;

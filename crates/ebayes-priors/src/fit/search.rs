@@ -1,0 +1,255 @@
+//! The global search for a centre and a scale.
+//!
+//! The share of nulls is maximised exactly at every step. Scans on the sketch find each hill, and
+//! Newton's method climbs the highest on the summary.
+
+use ebayes_core::{Error, PriorFor, Result};
+use ebayes_expfam::Dataset;
+use ebayes_numeric::{Coordinate, dot, maximize};
+
+use super::nulls::{Profile, profile};
+use super::total_weight;
+use crate::LocationScale;
+use crate::spiked::ln_null_into;
+
+/// The log-likelihood that the final climb may leave.
+const TOLERANCE: f64 = 1e-8;
+/// The hills of a scan that are climbed.
+const HILLS: usize = 3;
+
+/// A location-scale family, with `None` for each parameter that is free.
+#[derive(Clone, Debug)]
+pub(super) struct Search<P> {
+    pub(super) shape: P,
+    pub(super) center: Option<f64>,
+    pub(super) scale: Option<f64>,
+    pub(super) pi0: Option<f64>,
+    pub(super) start: Option<[f64; 2]>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Found {
+    pub(crate) center: f64,
+    pub(crate) scale: f64,
+    pub(crate) pi0: f64,
+    /// The log-likelihood, less any slack.
+    pub(crate) height: f64,
+    pub(crate) converged: bool,
+}
+
+impl<P: LocationScale> Search<P> {
+    pub(super) fn run<L: Dataset>(&self, data: &L) -> Result<Found>
+    where
+        P: PriorFor<L>,
+    {
+        let total = total_weight(data)?;
+        let rough = Landscape::new(self, data.sketch());
+        let mut hills = rough.hills();
+        hills.extend(
+            self.start.map(|[center, scale]| rough.at(self.center.unwrap_or(center), self.scale.unwrap_or(scale))),
+        );
+        let mut tops = Vec::<Found>::new();
+        for hill in
+            hills.into_iter().filter(|hill| hill.height.is_finite() && (hill.scale > 0.0 || self.scale.is_some()))
+        {
+            let top = rough.climb(hill, 1e-3)?;
+            if !tops.iter().any(|other| (other.height - top.height).abs() < 0.01 && rough.are_close(other, &top)) {
+                tops.push(top);
+            }
+        }
+        tops.sort_by(|a, b| b.height.total_cmp(&a.height));
+        let Some(&first) = tops.first() else {
+            rough.evaluate(self.center.unwrap_or(rough.median()), self.scale.unwrap_or(rough.least_width))?;
+            return Err(Error::unsuitable("a row is impossible under every prior of the family"));
+        };
+
+        // The sketch can misjudge a height by this much.
+        tops.retain(|top| top.height > first.height - 0.1 - 1e-4 * total);
+        let fine = Landscape { data: data.summary(), ..rough };
+        let climbed = tops.iter().map(|&top| fine.climb(top, TOLERANCE)).collect::<Result<Vec<_>>>()?;
+        let best = highest(climbed).unwrap_or(first);
+        if self.scale.is_some() {
+            return Ok(best);
+        }
+        let point = fine.climb(Found { scale: 0.0, ..best }, TOLERANCE)?;
+        let margin = 10.0 * TOLERANCE + 1e-12 * total + 1e-14 * best.height.abs();
+        Ok(if point.height >= best.height - margin { point } else { best })
+    }
+
+    pub(super) fn climb<L: Dataset>(&self, from: Found, data: &L) -> Result<Found>
+    where
+        P: PriorFor<L>,
+    {
+        Landscape { data: data.summary(), ..Landscape::new(self, data.sketch()) }.climb(from, TOLERANCE)
+    }
+}
+
+fn highest(points: impl IntoIterator<Item = Found>) -> Option<Found> {
+    points.into_iter().reduce(|best, next| if next.height > best.height { next } else { best })
+}
+
+/// The highest few local maxima of a scan, each with its neighbours.
+fn local_maxima(scan: &[Found]) -> Vec<[Found; 3]> {
+    let around = |i: usize| [scan[i.saturating_sub(1)], scan[i], scan[(i + 1).min(scan.len() - 1)]];
+    let is_top = |&i: &usize| (i == 0 || scan[i].height > scan[i - 1].height) && scan[i].height >= around(i)[2].height;
+    let mut tops: Vec<[Found; 3]> = (0..scan.len()).filter(is_top).map(around).collect();
+    tops.sort_by(|a, b| b[1].height.total_cmp(&a[1].height));
+    tops.truncate(HILLS);
+    tops
+}
+
+/// The likelihood of some weighted rows, over a family.
+struct Landscape<'a, L, P> {
+    search: &'a Search<P>,
+    data: &'a L,
+    /// The peak of each row of the sketch with its weight, in increasing order.
+    peaks: Vec<(f64, f64)>,
+    least_width: f64,
+    /// The standard error of a common effect.
+    resolution: f64,
+}
+
+impl<'a, L: Dataset, P: LocationScale + PriorFor<L>> Landscape<'a, L, P> {
+    fn new(search: &'a Search<P>, data: &'a L) -> Self {
+        let rows = || (0..data.len()).map(|row| (data.landmark(row), data.weight(row)));
+        let mut peaks: Vec<(f64, f64)> = rows().map(|(peak, weight)| (peak.at, weight)).collect();
+        peaks.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let least_width = rows().fold(f64::INFINITY, |least, (peak, _)| peak.width.min(least));
+        let precision: f64 = rows().map(|(peak, weight)| weight * (least_width / peak.width).powi(2)).sum();
+        Self { search, data, peaks, least_width, resolution: least_width / precision.max(1.0).sqrt() }
+    }
+
+    fn evaluate(&self, center: f64, scale: f64) -> Result<Profile> {
+        let (prior, weights) = (self.search.shape.placed(center, scale)?, self.data.weights().unwrap_or_default());
+        let ln_slab = self.data.map(|data, start, out| prior.ln_marginal_into(data, start, out))?;
+        if self.search.pi0 == Some(0.0) || scale == 0.0 {
+            return Ok(Profile {
+                pi0: self.search.pi0.unwrap_or(1.0),
+                log_likelihood: dot(weights, &ln_slab),
+                slack: 0.0,
+            });
+        }
+        let mut ln_spike = vec![0.0; ln_slab.len()];
+        ln_null_into(self.data, center, 0, &mut ln_spike);
+        Ok(profile(weights, &ln_spike, ln_slab, self.search.pi0))
+    }
+
+    /// A prior that cannot be evaluated is lower than any other.
+    fn at(&self, center: f64, scale: f64) -> Found {
+        let profile = self.evaluate(center, scale).ok().filter(|profile| profile.log_likelihood.is_finite());
+        let (pi0, height) = profile.map_or((0.0, f64::NEG_INFINITY), |p| (p.pi0, p.log_likelihood - p.slack));
+        Found { center, scale, pi0, height, converged: true }
+    }
+
+    fn are_close(&self, a: &Found, b: &Found) -> bool {
+        (a.center - b.center).abs() < self.resolution.max(0.1 * a.scale)
+            && (a.scale - b.scale).abs() < self.resolution.max(0.2 * a.scale)
+    }
+
+    fn quantiles(&self, levels: impl IntoIterator<Item = f64>) -> Vec<f64> {
+        let total: f64 = self.peaks.iter().map(|peak| peak.1).sum();
+        let (mut index, mut below) = (0, 0.0);
+        let quantile = |level: f64| {
+            while index + 1 < self.peaks.len() && below + self.peaks[index].1 < level * total {
+                (below, index) = (below + self.peaks[index].1, index + 1);
+            }
+            self.peaks[index].0
+        };
+        levels.into_iter().map(quantile).collect()
+    }
+
+    fn median(&self) -> f64 {
+        self.quantiles([0.5])[0]
+    }
+
+    /// A start on each hill worth climbing.
+    fn hills(&self) -> Vec<Found> {
+        if let Some(center) = self.search.center {
+            return self.scan_scale(center);
+        }
+        let mut hills = self.scan_scale(self.median());
+        let centers = self.centers();
+        // A slab that is to cover the data from elsewhere may have to be as wide as they are.
+        let [low, high] = [0, 1].map(|end| self.quantiles([0.02, 0.98])[end]);
+        let wide = (self.search.pi0 != Some(0.0)).then_some(self.search.scale.unwrap_or(0.5 * (high - low)));
+        let mut starts = Vec::new();
+        for scale in hills.first().map(|hill| hill.scale).into_iter().chain(wide) {
+            let scan: Vec<Found> = centers.iter().map(|&center| self.at(center, scale)).collect();
+            starts.extend(local_maxima(&scan).iter().map(|hill| hill[1].center));
+        }
+        starts.sort_unstable_by(f64::total_cmp);
+        starts.dedup();
+        hills.extend(starts.into_iter().flat_map(|center| self.scan_scale(center)));
+        hills.sort_by(|a, b| b.height.total_cmp(&a.height));
+        hills.dedup_by(|a, b| a.height == b.height);
+        hills.truncate(2 * HILLS);
+        hills
+    }
+
+    /// Where a centre may be: throughout the data, and at the most precise rows.
+    fn centers(&self) -> Vec<f64> {
+        let inner = (0..20).map(|k| (f64::from(k) + 0.5) / 20.0);
+        let mut centers = self.quantiles([0.0, 0.005].into_iter().chain(inner).chain([0.995, 1.0]));
+        let mut rows: Vec<usize> = (0..self.data.len()).collect();
+        rows.sort_by(|&a, &b| self.data.landmark(a).width.total_cmp(&self.data.landmark(b).width));
+        let typical = self.data.landmark(rows[rows.len() / 2]).width;
+        let precise = rows.iter().map(|&row| self.data.landmark(row)).take_while(|peak| peak.width < 0.3 * typical);
+        centers.extend(precise.take(12).map(|peak| peak.at));
+        centers.sort_unstable_by(f64::total_cmp);
+        centers.dedup();
+        centers
+    }
+
+    /// The hills along the scale, highest first.
+    fn scan_scale(&self, center: f64) -> Vec<Found> {
+        if let Some(scale) = self.search.scale {
+            return vec![self.at(center, scale)];
+        }
+        // Without a spike to share the rows with, the hills are broader.
+        let ratio: f64 = if self.search.pi0 == Some(0.0) { 4.0 } else { 2.0 };
+        let farthest = (center - self.peaks[0].0).max(self.peaks[self.peaks.len() - 1].0 - center);
+        let scales = std::iter::successors(Some(0.2 * self.least_width), |scale| {
+            (*scale < farthest.max(self.least_width)).then_some(scale * ratio)
+        });
+        let mut scan: Vec<Found> = scales.take(1000).map(|scale| self.at(center, scale)).collect();
+
+        // Beyond an end that is still rising, the steps grow until it falls or levels off.
+        for direction in [1, -1] {
+            for stride in 1..30 {
+                let [.., inner, end] = scan[..] else { break };
+                if end.height - inner.height < 1e-3 {
+                    break;
+                }
+                scan.push(self.at(center, end.scale * ratio.powi(direction * stride)));
+            }
+            scan.reverse();
+        }
+        local_maxima(&scan).into_iter().map(|hill| hill[1]).collect()
+    }
+
+    /// Newton's method in whichever of the centre and ln scale are free.
+    fn climb(&self, from: Found, tolerance: f64) -> Result<Found> {
+        let (free_center, free_scale) = (self.search.center.is_none(), self.search.scale.is_none() && from.scale > 0.0);
+        let support = self.data.support();
+        // Both count from the start, so that neither an offset nor a unit costs digits.
+        let shift = Coordinate::new(0.0, from.scale.max(self.least_width))
+            .within(support.lower - from.center, support.upper - from.center);
+        let stretch = Coordinate::new(0.0, 1.0).within(-60.0, 60.0);
+        let coordinates: Vec<Coordinate> =
+            [free_center.then_some(shift), free_scale.then_some(stretch)].into_iter().flatten().collect();
+        let at = |x: &[f64]| {
+            let center = if free_center { from.center + x[0] } else { from.center };
+            self.at(center, if free_scale { from.scale * x[x.len() - 1].exp() } else { from.scale })
+        };
+        let mut best = Found { height: f64::NEG_INFINITY, ..from };
+        let height = |x: &[f64]| {
+            let found = at(x);
+            if found.height >= best.height {
+                best = found;
+            }
+            Ok(found.height)
+        };
+        let converged = maximize(height, &coordinates, tolerance)?.converged;
+        Ok(Found { converged, ..best })
+    }
+}

@@ -1,0 +1,179 @@
+//! Normal priors whose standard deviation is itself random.
+
+mod horseshoe;
+mod lattice;
+mod student;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use ebayes_core::{Density, Parameter, Posterior, Prior, Result, Split};
+pub use horseshoe::Horseshoe;
+use lattice::Lattice;
+pub use student::{StudentT, StudentTFamily};
+
+use crate::LocationScaleFamily;
+use crate::location_scale::{Placement, location_scale};
+use crate::noise::{UnderNormalNoise, prior_for_means};
+use crate::posterior::Gaussians;
+
+/// The prior N(center, (scale × λ)²), where λ has a density of your own.
+///
+/// The density is integrated by the trapezoid rule in ln λ, checked at every row, and by adaptive
+/// quadrature where it is not smooth. It need not be normalised.
+///
+/// ```
+/// use ebayes_core::{Density, Family, PriorFor};
+/// use ebayes_expfam::NormalMeans;
+/// use ebayes_priors::ScaleMixture;
+///
+/// /// Mixing over Rayleigh's density gives the Laplace prior.
+/// struct Rayleigh;
+///
+/// impl Density for Rayleigh {
+///     fn ln_pdf(&self, lambda: f64) -> f64 {
+///         lambda.ln() - 0.5 * lambda * lambda
+///     }
+/// }
+///
+/// let data = NormalMeans::with_common_se([0.3, -1.2, 30.0], 1.0)?;
+/// let prior = ScaleMixture::new(Rayleigh, 0.0, 2.0)?;
+/// assert!((prior.posterior(&data, 2)?.mean() - 29.5).abs() < 1e-9);
+/// let fit = ScaleMixture::family(Rayleigh)?.fit(&data)?;
+/// # Ok::<(), ebayes_core::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct ScaleMixture {
+    lattice: Arc<Lattice>,
+    placement: Placement,
+}
+
+impl ScaleMixture {
+    /// The prior whose λ has the density `mixing` on the positive numbers.
+    ///
+    /// # Errors
+    /// If `center` or `scale` is not finite, `scale` is negative, or `mixing` has no finite integral.
+    pub fn new(mixing: impl Density, center: f64, scale: f64) -> Result<Self> {
+        Ok(Self { placement: Placement::new(center, scale)?, lattice: Arc::new(Lattice::new(Box::new(mixing))?) })
+    }
+
+    /// The priors with this mixing density at every scale, centred on 0 unless told otherwise.
+    ///
+    /// # Errors
+    /// If `mixing` has no finite integral.
+    pub fn family(mixing: impl Density) -> Result<LocationScaleFamily<Self>> {
+        Self::new(mixing, 0.0, 1.0).map(LocationScaleFamily::new)
+    }
+}
+
+location_scale!(ScaleMixture);
+prior_for_means!(ScaleMixture);
+
+impl fmt::Debug for ScaleMixture {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Placement { center, scale } = self.placement;
+        f.debug_struct("ScaleMixture").field("center", &center).field("scale", &scale).finish_non_exhaustive()
+    }
+}
+
+impl Prior for ScaleMixture {
+    fn unconditional(&self) -> Result<Box<dyn Posterior + '_>> {
+        let Placement { center, scale } = self.placement;
+        if scale == 0.0 {
+            return Ok(self.placement.point());
+        }
+        let (spreads, ln_weights) = self.lattice.prior_nodes();
+        Ok(Box::new(Gaussians::prior(center, scale, &spreads, &ln_weights, scale * self.lattice.rms)))
+    }
+
+    fn parameters(&self) -> Vec<(Cow<'static, str>, Parameter)> {
+        self.placement.parameters()
+    }
+}
+
+impl UnderNormalNoise for ScaleMixture {
+    fn middle(&self) -> f64 {
+        self.placement.center
+    }
+
+    fn given(&self, x: f64, se: f64) -> Result<Box<dyn Posterior + '_>> {
+        if self.placement.is_point(se) {
+            return Ok(self.placement.point_given(x, se));
+        }
+        Ok(Box::new(self.lattice.given(self.placement.center, self.placement.scale, x, se)?))
+    }
+
+    fn ln_marginals(&self, x: &[f64], se: &[f64], out: &mut [f64]) -> Result<()> {
+        let Placement { center, scale } = self.placement;
+        if scale == 0.0 {
+            self.placement.normal_ln_marginals(x, se, out);
+            return Ok(());
+        }
+        let mut scratch = Vec::new();
+        for ((&x, &se), value) in x.iter().zip(se).zip(out) {
+            *value = match self.lattice.quick_ln_marginal((x - center) / se, scale / se, &mut scratch) {
+                Some(ln_marginal) => ln_marginal - se.ln(),
+                None => self.given(x, se)?.ln_marginal(),
+            };
+        }
+        Ok(())
+    }
+
+    fn predict(&self, x: f64, se: f64) -> Option<Split> {
+        if self.placement.is_point(se) {
+            return Some(self.placement.normal_predict(x, se));
+        }
+        Some(self.lattice.predict(self.placement.center, self.placement.scale, x, se))
+    }
+}
+
+/// Makes a type a prior through its `mixture` field. `$shape` names its fields that are parameters
+/// beyond the centre and scale.
+macro_rules! named_scale_mixture {
+    ($prior:ty, $name:literal $(, $shape:ident)*) => {
+        impl $crate::LocationScale for $prior {
+            fn center(&self) -> f64 {
+                $crate::LocationScale::center(&self.mixture)
+            }
+
+            fn scale(&self) -> f64 {
+                $crate::LocationScale::scale(&self.mixture)
+            }
+
+            fn placed(&self, center: f64, scale: f64) -> ebayes_core::Result<Self> {
+                Ok(Self { mixture: $crate::LocationScale::placed(&self.mixture, center, scale)?, $($shape: self.$shape),* })
+            }
+        }
+
+        impl ebayes_core::Prior for $prior {
+            fn unconditional(&self) -> ebayes_core::Result<Box<dyn ebayes_core::Posterior + '_>> {
+                self.mixture.unconditional()
+            }
+
+            fn name(&self) -> std::borrow::Cow<'static, str> {
+                $name.into()
+            }
+
+            fn parameters(&self) -> Vec<(std::borrow::Cow<'static, str>, ebayes_core::Parameter)> {
+                let shapes = [$((stringify!($shape).into(), ebayes_core::Parameter::Number(self.$shape))),*];
+                self.mixture.parameters().into_iter().chain(shapes).collect()
+            }
+        }
+
+        impl<L: ebayes_expfam::Means> ebayes_core::PriorFor<L> for $prior {
+            fn condition<'a>(&'a self, data: &'a L, row: usize) -> ebayes_core::Result<Box<dyn ebayes_core::Posterior + 'a>> {
+                self.mixture.condition(data, row)
+            }
+
+            fn ln_marginal_into(&self, data: &L, start: usize, out: &mut [f64]) -> ebayes_core::Result<()> {
+                self.mixture.ln_marginal_into(data, start, out)
+            }
+
+            fn predictive(&self, data: &L, row: usize) -> Option<ebayes_core::Split> {
+                self.mixture.predictive(data, row)
+            }
+        }
+    };
+}
+pub(crate) use named_scale_mixture;
