@@ -176,7 +176,9 @@ def constant(fit: Fit) -> str:
 
 
 def main() -> None:
-    header = "//! Written by `scripts/fit_coefficients.py`. Constant terms come first.\n\nuse crate::polynomial::Rational;\n"
+    header = (
+        "//! Written by `scripts/fit_coefficients.py`. Constant terms come first.\n\nuse crate::polynomial::Rational;\n"
+    )
     target = Path(__file__).parent.parent / "src" / "coefficients.rs"
     target.write_text("\n".join([header, *map(constant, FITS)]))
     subprocess.run(["rustfmt", str(target)], check=True)

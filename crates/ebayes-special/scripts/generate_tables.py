@@ -12,7 +12,9 @@ from pathlib import Path
 from tables import gamma_family, hypergeometric, incomplete, integrals
 from tables.common import Draw
 
-TABLES = {table.__name__: table for module in (integrals, gamma_family, incomplete, hypergeometric) for table in module.TABLES}
+TABLES = {
+    table.__name__: table for module in (integrals, gamma_family, incomplete, hypergeometric) for table in module.TABLES
+}
 
 
 def main() -> None:

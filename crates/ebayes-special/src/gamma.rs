@@ -95,7 +95,7 @@ pub fn ln_rising_factorial<T: Float>(x: T, n: T) -> T {
 fn ln_gamma_increase(x: f64, n: f64) -> f64 {
     if x < STIRLING_FROM && (n >= STIRLING_FROM || x <= 1e-100 * n) {
         let (ln_top, ln_bottom) = (ln_gamma(x + n), ln_gamma(x));
-        if ln_top > 1.3 * ln_bottom || n < STIRLING_FROM || n > 171.0 {
+        if ln_top > 1.3 * ln_bottom || !(STIRLING_FROM..=171.0).contains(&n) {
             return ln_top - ln_bottom;
         }
         // A tiny x makes Γ(x) as large as Γ(x + n), and their logarithms would cancel.

@@ -22,7 +22,9 @@ def gamma(r: Draw) -> Lines:
         (25, lambda: -r.randint(0, 30) + r.sign() * r.log(1e-12, 0.1)),
         (10, lambda: -r.log(170, 1e10)),
     ):
-        yield row(lambda x: (x.gamma() if x < 200 else arb(10) ** 400, acb(x).lgamma().real, x.digamma(), trigamma(x)), x)
+        yield row(
+            lambda x: (x.gamma() if x < 200 else arb(10) ** 400, acb(x).lgamma().real, x.digamma(), trigamma(x)), x
+        )
 
 
 def inverse_trigamma(r: Draw) -> Lines:
