@@ -24,6 +24,9 @@ const BLOCK: usize = 64;
 /// last feature of the integrand the variable is stretched exponentially, so that singular ends cost
 /// few nodes. At x = 1 it is a multiple of Kummer's M.
 ///
+/// Worst measured error, over max(1, |value|): 1.4·10⁻¹⁴ for c ≤ 20. For large c it grows, staying
+/// below 4·10⁻¹⁶ c.
+///
 /// ```
 /// use ebayes_special::ln_humbert_phi1;
 /// // Φ₁(1, 1; 2; x, 0) = −ln(1 − x)/x

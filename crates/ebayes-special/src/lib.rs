@@ -1,5 +1,4 @@
-//! Special functions for `f32`, `f64` and slices, with scaled and logarithmic forms.
-
+#![doc = include_str!("../README.md")]
 #![no_std]
 
 mod coefficients;

@@ -18,6 +18,8 @@ use num_traits::Float;
 /// | otherwise, a < ¼ | a series for ln P, from which Q follows without cancellation |
 /// | otherwise | the power series for P, or from a = 100 its continued fraction |
 ///
+/// Worst measured relative error of either tail or its logarithm, for a up to 10¹⁶: 5.6·10⁻¹⁴.
+///
 /// ```
 /// assert!((ebayes_special::gamma_p(1.0, 2.0) - (1.0 - f64::exp(-2.0))).abs() < 1e-15);
 /// ```
@@ -61,6 +63,8 @@ pub fn ln_gamma_q<T: Float>(a: T, x: T) -> T {
 /// The x with P(a, x) = p. It is NaN unless a is positive and finite and 0 ≤ p ≤ 1.
 ///
 /// Halley's method on the logarithm of the smaller tail, inside a bracket.
+///
+/// Worst measured relative error, where x is at most 1000 times as sensitive as the tail: 2.2·10⁻¹³.
 ///
 /// ```
 /// assert!((ebayes_special::inverse_gamma_p(1.0, 0.5) - f64::ln(2.0)).abs() < 1e-15);

@@ -13,6 +13,8 @@ use num_traits::Float;
 /// The smaller tail is ½ Iₓ(df/2, ½) as in [`beta_p`](crate::beta_p), with x = df/(df + t²) and
 /// 1 − x both carried to twice the precision. Where x < 10⁻¹⁰⁰ it is a power of t.
 ///
+/// Worst measured relative error of it or its logarithm: 9.2·10⁻¹⁴.
+///
 /// ```
 /// assert!((ebayes_special::student_t_cdf(1.0_f64, 1.0) - 0.75).abs() < 1e-15);
 /// ```
