@@ -2,6 +2,7 @@
 //! solver. It knows nothing of particular priors or likelihoods.
 
 mod cholesky;
+mod diagnostics;
 mod integrate;
 mod legendre;
 mod mixture;
@@ -15,6 +16,7 @@ mod spline;
 mod vector;
 
 pub use cholesky::Cholesky;
+pub use diagnostics::Diagnostics;
 pub use integrate::Integral;
 pub use mixture::{Components, Mixing, MixtureSearch};
 pub use newton::{Coordinate, Maximum, maximize};

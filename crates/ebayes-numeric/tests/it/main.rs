@@ -1,0 +1,3 @@
+//! The numerical machinery, against closed forms.
+
+mod diagnostics;
