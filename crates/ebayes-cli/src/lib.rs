@@ -7,6 +7,7 @@ pub mod input;
 pub mod limits;
 pub mod output;
 pub mod progress;
+pub mod report;
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -2,4 +2,5 @@
 
 mod manners;
 mod reading;
+mod report;
 pub mod support;
