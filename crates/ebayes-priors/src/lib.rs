@@ -4,6 +4,7 @@ mod conjugate;
 mod fit;
 mod laplace;
 mod location_scale;
+mod mixture;
 mod noise;
 mod normal;
 mod numeric;
@@ -16,6 +17,7 @@ pub use conjugate::{Beta, BetaFamily, Gamma, GammaFamily, InverseGamma, InverseG
 pub use fit::{LocationScaleFamily, SpikedFamily, assess};
 pub use laplace::{Exponential, Laplace};
 pub use location_scale::LocationScale;
+pub use mixture::{Discrete, NormalMixture, NormalMixtureFamily, Npmle, Unimodal, UnimodalFamily, UnimodalShape};
 pub use normal::Normal;
 pub use numeric::Numeric;
 #[cfg(feature = "statrs")]

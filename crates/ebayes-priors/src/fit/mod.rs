@@ -3,9 +3,11 @@
 mod assess;
 mod family;
 mod nulls;
+mod peaks;
 mod search;
 
 pub use assess::assess;
 pub(crate) use assess::{not_converged, total_weight};
 pub use family::{LocationScaleFamily, SpikedFamily};
+pub(crate) use peaks::{Peaks, hills};
 pub(crate) use search::Found;

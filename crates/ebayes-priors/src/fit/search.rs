@@ -8,14 +8,13 @@ use ebayes_expfam::Dataset;
 use ebayes_numeric::{Coordinate, dot, maximize};
 
 use super::nulls::{Profile, profile};
+use super::peaks::{HILLS, Peaks, hills};
 use super::total_weight;
 use crate::LocationScale;
 use crate::spiked::ln_null_into;
 
 /// The log-likelihood that the final climb may leave.
 const TOLERANCE: f64 = 1e-8;
-/// The hills of a scan that are climbed.
-const HILLS: usize = 3;
 
 /// A location-scale family, with `None` for each parameter that is free.
 #[derive(Clone, Debug)]
@@ -59,7 +58,7 @@ impl<P: LocationScale> Search<P> {
         }
         tops.sort_by(|a, b| b.height.total_cmp(&a.height));
         let Some(&first) = tops.first() else {
-            rough.evaluate(self.center.unwrap_or(rough.median()), self.scale.unwrap_or(rough.least_width))?;
+            rough.evaluate(self.center.unwrap_or(rough.peaks.quantile(0.5)), self.scale.unwrap_or(rough.peaks.least_width))?;
             return Err(Error::unsuitable("a row is impossible under every prior of the family"));
         };
 
@@ -88,35 +87,20 @@ fn highest(points: impl IntoIterator<Item = Found>) -> Option<Found> {
     points.into_iter().reduce(|best, next| if next.height > best.height { next } else { best })
 }
 
-/// The highest few local maxima of a scan, each with its neighbours.
-fn local_maxima(scan: &[Found]) -> Vec<[Found; 3]> {
-    let around = |i: usize| [scan[i.saturating_sub(1)], scan[i], scan[(i + 1).min(scan.len() - 1)]];
-    let is_top = |&i: &usize| (i == 0 || scan[i].height > scan[i - 1].height) && scan[i].height >= around(i)[2].height;
-    let mut tops: Vec<[Found; 3]> = (0..scan.len()).filter(is_top).map(around).collect();
-    tops.sort_by(|a, b| b[1].height.total_cmp(&a[1].height));
-    tops.truncate(HILLS);
-    tops
+fn local_maxima(scan: &[Found]) -> Vec<Found> {
+    hills(&scan.iter().map(|point| point.height).collect::<Vec<_>>()).iter().map(|hill| scan[hill[1]]).collect()
 }
 
 /// The likelihood of some weighted rows, over a family.
 struct Landscape<'a, L, P> {
     search: &'a Search<P>,
     data: &'a L,
-    /// The peak of each row of the sketch with its weight, in increasing order.
-    peaks: Vec<(f64, f64)>,
-    least_width: f64,
-    /// The standard error of a common effect.
-    resolution: f64,
+    peaks: Peaks,
 }
 
 impl<'a, L: Dataset, P: LocationScale + PriorFor<L>> Landscape<'a, L, P> {
     fn new(search: &'a Search<P>, data: &'a L) -> Self {
-        let rows = || (0..data.len()).map(|row| (data.landmark(row), data.weight(row)));
-        let mut peaks: Vec<(f64, f64)> = rows().map(|(peak, weight)| (peak.at, weight)).collect();
-        peaks.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        let least_width = rows().fold(f64::INFINITY, |least, (peak, _)| peak.width.min(least));
-        let precision: f64 = rows().map(|(peak, weight)| weight * (least_width / peak.width).powi(2)).sum();
-        Self { search, data, peaks, least_width, resolution: least_width / precision.max(1.0).sqrt() }
+        Self { search, data, peaks: Peaks::new(data) }
     }
 
     fn evaluate(&self, center: f64, scale: f64) -> Result<Profile> {
@@ -142,24 +126,8 @@ impl<'a, L: Dataset, P: LocationScale + PriorFor<L>> Landscape<'a, L, P> {
     }
 
     fn are_close(&self, a: &Found, b: &Found) -> bool {
-        (a.center - b.center).abs() < self.resolution.max(0.1 * a.scale)
-            && (a.scale - b.scale).abs() < self.resolution.max(0.2 * a.scale)
-    }
-
-    fn quantiles(&self, levels: impl IntoIterator<Item = f64>) -> Vec<f64> {
-        let total: f64 = self.peaks.iter().map(|peak| peak.1).sum();
-        let (mut index, mut below) = (0, 0.0);
-        let quantile = |level: f64| {
-            while index + 1 < self.peaks.len() && below + self.peaks[index].1 < level * total {
-                (below, index) = (below + self.peaks[index].1, index + 1);
-            }
-            self.peaks[index].0
-        };
-        levels.into_iter().map(quantile).collect()
-    }
-
-    fn median(&self) -> f64 {
-        self.quantiles([0.5])[0]
+        (a.center - b.center).abs() < self.peaks.resolution.max(0.1 * a.scale)
+            && (a.scale - b.scale).abs() < self.peaks.resolution.max(0.2 * a.scale)
     }
 
     /// A start on each hill worth climbing.
@@ -167,15 +135,15 @@ impl<'a, L: Dataset, P: LocationScale + PriorFor<L>> Landscape<'a, L, P> {
         if let Some(center) = self.search.center {
             return self.scan_scale(center);
         }
-        let mut hills = self.scan_scale(self.median());
-        let centers = self.centers();
+        let mut hills = self.scan_scale(self.peaks.quantile(0.5));
+        let centers = self.peaks.centers(self.data, 20);
         // A slab that is to cover the data from elsewhere may have to be as wide as they are.
-        let [low, high] = [0, 1].map(|end| self.quantiles([0.02, 0.98])[end]);
+        let [low, high] = [0.02, 0.98].map(|level| self.peaks.quantile(level));
         let wide = (self.search.pi0 != Some(0.0)).then_some(self.search.scale.unwrap_or(0.5 * (high - low)));
         let mut starts = Vec::new();
         for scale in hills.first().map(|hill| hill.scale).into_iter().chain(wide) {
             let scan: Vec<Found> = centers.iter().map(|&center| self.at(center, scale)).collect();
-            starts.extend(local_maxima(&scan).iter().map(|hill| hill[1].center));
+            starts.extend(local_maxima(&scan).iter().map(|hill| hill.center));
         }
         starts.sort_unstable_by(f64::total_cmp);
         starts.dedup();
@@ -186,20 +154,6 @@ impl<'a, L: Dataset, P: LocationScale + PriorFor<L>> Landscape<'a, L, P> {
         hills
     }
 
-    /// Where a centre may be: throughout the data, and at the most precise rows.
-    fn centers(&self) -> Vec<f64> {
-        let inner = (0..20).map(|k| (f64::from(k) + 0.5) / 20.0);
-        let mut centers = self.quantiles([0.0, 0.005].into_iter().chain(inner).chain([0.995, 1.0]));
-        let mut rows: Vec<usize> = (0..self.data.len()).collect();
-        rows.sort_by(|&a, &b| self.data.landmark(a).width.total_cmp(&self.data.landmark(b).width));
-        let typical = self.data.landmark(rows[rows.len() / 2]).width;
-        let precise = rows.iter().map(|&row| self.data.landmark(row)).take_while(|peak| peak.width < 0.3 * typical);
-        centers.extend(precise.take(12).map(|peak| peak.at));
-        centers.sort_unstable_by(f64::total_cmp);
-        centers.dedup();
-        centers
-    }
-
     /// The hills along the scale, highest first.
     fn scan_scale(&self, center: f64) -> Vec<Found> {
         if let Some(scale) = self.search.scale {
@@ -207,9 +161,9 @@ impl<'a, L: Dataset, P: LocationScale + PriorFor<L>> Landscape<'a, L, P> {
         }
         // Without a spike to share the rows with, the hills are broader.
         let ratio: f64 = if self.search.pi0 == Some(0.0) { 4.0 } else { 2.0 };
-        let farthest = (center - self.peaks[0].0).max(self.peaks[self.peaks.len() - 1].0 - center);
-        let scales = std::iter::successors(Some(0.2 * self.least_width), |scale| {
-            (*scale < farthest.max(self.least_width)).then_some(scale * ratio)
+        let farthest = self.peaks.farthest_from(center);
+        let scales = std::iter::successors(Some(0.2 * self.peaks.least_width), |scale| {
+            (*scale < farthest.max(self.peaks.least_width)).then_some(scale * ratio)
         });
         let mut scan: Vec<Found> = scales.take(1000).map(|scale| self.at(center, scale)).collect();
 
@@ -224,7 +178,7 @@ impl<'a, L: Dataset, P: LocationScale + PriorFor<L>> Landscape<'a, L, P> {
             }
             scan.reverse();
         }
-        local_maxima(&scan).into_iter().map(|hill| hill[1]).collect()
+        local_maxima(&scan)
     }
 
     /// Newton's method in whichever of the centre and ln scale are free.
@@ -232,7 +186,7 @@ impl<'a, L: Dataset, P: LocationScale + PriorFor<L>> Landscape<'a, L, P> {
         let (free_center, free_scale) = (self.search.center.is_none(), self.search.scale.is_none() && from.scale > 0.0);
         let support = self.data.support();
         // Both count from the start, so that neither an offset nor a unit costs digits.
-        let shift = Coordinate::new(0.0, from.scale.max(self.least_width))
+        let shift = Coordinate::new(0.0, from.scale.max(self.peaks.least_width))
             .within(support.lower - from.center, support.upper - from.center);
         let stretch = Coordinate::new(0.0, 1.0).within(-60.0, 60.0);
         let coordinates: Vec<Coordinate> =

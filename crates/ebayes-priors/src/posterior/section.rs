@@ -46,6 +46,10 @@ impl Section {
         Self { edge, step, slope, length, moments: moments(slope, length) }
     }
 
+    pub(crate) fn shifted(self, by: f64) -> Self {
+        Self { edge: self.edge + by, ..self }
+    }
+
     /// The logarithm of ∫ exp(−`slope` y − y²/2) dt.
     pub(crate) fn ln_integral(&self) -> f64 {
         self.moments.mass.ln() + self.step.abs().ln()

@@ -22,6 +22,11 @@ impl<'a> SpikeAndSlab<'a> {
             slab,
         }
     }
+
+    /// Multiplies the marginal density by a factor that both masses share.
+    pub(crate) fn times(self, ln_factor: f64) -> Self {
+        Self { ln_marginal: self.ln_marginal + ln_factor, ..self }
+    }
 }
 
 impl Posterior for SpikeAndSlab<'_> {
