@@ -1,12 +1,15 @@
+use std::ops::Range;
 use std::sync::Arc;
 
 use ebayes_core::{Error, Likelihood, Requirement, Result, Warning, WarningKind};
-use ebayes_density::{DensityEstimate, Lindsey, Marginal, Sample, Smoother};
+use ebayes_density::{DensityEstimate, Kernel, Lindsey, Marginal, Sample, Smoother};
 use ebayes_expfam::{ExponentialFamily, Means, NormalMeans};
 use rayon::prelude::*;
 
 /// The fitted mean is checked for falls at this many points of the bulk.
 const CHECKS: u32 = 400;
+/// With so few rows a spline can swing widely between the outer ones, and a kernel has less risk.
+const KERNEL_ROWS: Range<f64> = 10.0..500.0;
 
 /// A posterior mean and variance.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -76,19 +79,20 @@ pub fn tweedie(
 /// ```
 #[derive(Clone, Debug)]
 pub struct Tweedie {
-    smoother: Arc<dyn Smoother>,
+    smoother: Option<Arc<dyn Smoother>>,
     null_mean: f64,
     null_sd: f64,
 }
 
 impl Default for Tweedie {
     fn default() -> Self {
-        Self { smoother: Arc::new(Lindsey::spline()), null_mean: 0.0, null_sd: 1.0 }
+        Self { smoother: None, null_mean: 0.0, null_sd: 1.0 }
     }
 }
 
 impl Tweedie {
-    /// Estimates f by Lindsey's method, on a spline whose degrees of freedom are chosen from the data.
+    /// Estimates f by Lindsey's method, on a spline whose degrees of freedom are chosen from the data;
+    /// or, with under 500 rows, by a kernel. It needs 10 rows.
     pub fn new() -> Self {
         Self::default()
     }
@@ -96,7 +100,7 @@ impl Tweedie {
     /// Estimates f in another way.
     #[must_use]
     pub fn smoother(mut self, smoother: impl Smoother) -> Self {
-        self.smoother = Arc::new(smoother);
+        self.smoother = Some(Arc::new(smoother));
         self
     }
 
@@ -122,7 +126,13 @@ impl Tweedie {
             None => Sample::new(z),
             Some(weights) => Sample::weighted(z, rows().map(|row| weights[row])),
         }?;
-        let density = self.smoother.fit(&sample)?;
+        let density = match &self.smoother {
+            Some(smoother) => smoother.fit(&sample),
+            None if KERNEL_ROWS.contains(&sample.total().max(sample.values().len() as f64)) => {
+                Kernel::new().fit(&sample)
+            }
+            None => Lindsey::spline().fit(&sample),
+        }?;
         let mut fit = TweedieFit { warnings: density.warnings().to_vec(), density, null_mean, null_variance };
         fit.warnings.extend(fit.incoherence(&sample)?);
         Ok(fit)

@@ -7,7 +7,8 @@ use crate::sample::View;
 const EVEN_ZONE: f64 = 6.0;
 /// Beyond that zone, their width grows by its first value over each such number of standard deviations.
 const GROWTH: f64 = 2.0;
-const LEAST_BINS: f64 = 120.0;
+/// Efron's 120 break points.
+const LEAST_BINS: f64 = 119.0;
 const MOST_BINS: f64 = 480.0;
 const BINS_PER_SD: f64 = 10.0;
 /// Rounding is looked for down to this share of the range.

@@ -22,7 +22,7 @@ const KNOT_SUPPORT: f64 = 5.0;
 /// Bins and knots are evenly spaced over the range of the bulk. More than six standard deviations
 /// from the median they spread out, and with rounded values or counts each bin holds whole steps.
 /// Unless they are fixed, the degrees of freedom minimise the deviance plus 2 ln ln n for each
-/// (Hannan and Quinn's criterion), starting from a normal curve.
+/// (Hannan and Quinn's criterion), among a normal curve and splines with n^(2/9) or more (7 from n = 4,600 on).
 ///
 /// ```
 /// use ebayes_density::{Lindsey, Marginal, Sample, Smoother};
@@ -60,7 +60,7 @@ impl Lindsey {
         Self { polynomial: true, ..Self::default() }
     }
 
-    /// Fixes the number of bins. The default is 120, and more for long tails.
+    /// Fixes the number of bins. The default is 119, and more for long tails.
     #[must_use]
     pub fn bins(mut self, bins: usize) -> Self {
         self.bins = Some(bins);
@@ -128,8 +128,11 @@ impl Lindsey {
         let price = (2.0 * histogram.size.ln().ln()).max(2.0);
         let cost = |fit: &Regression| fit.deviance + price * fit.degrees_of_freedom() as f64;
         let (mut best, mut best_at) = (Regression::fit(histogram, basis(least)?)?, least);
-        for degrees in least + 1..=most {
-            if degrees > best_at + PATIENCE {
+        // A stiffer spline can fit the counts, yet be too straight in the tails to give their slopes.
+        let supple = if self.polynomial { 0.0 } else { histogram.size.powf(2.0 / 9.0).round().min(7.0) };
+        let first = (supple as usize).min(most).max(least + 1);
+        for degrees in first..=most {
+            if degrees > best_at.max(first) + PATIENCE {
                 break;
             }
             // A basis too rich to be determined is simply not a candidate.

@@ -15,7 +15,10 @@ use rayon::prelude::*;
 /// assert!((ebayes_estimators::z_from_t(100.0, 1e10) - 64.3).abs() < 0.1);
 /// ```
 pub fn z_from_t(df: f64, t: f64) -> f64 {
-    if df == f64::INFINITY { t } else { normal_quantile_from_ln(ln_student_t_cdf(df, -t.abs())).copysign(t) }
+    if df == f64::INFINITY || (t == 0.0 && df > 0.0) {
+        return t;
+    }
+    normal_quantile_from_ln(ln_student_t_cdf(df, -t.abs())).copysign(t)
 }
 
 /// The outcomes of many tests, as p-values or z-values.

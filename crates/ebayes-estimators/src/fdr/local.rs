@@ -1,3 +1,5 @@
+use std::f64::consts::TAU;
+
 use ebayes_core::{Error, Result, Support, Warning, WarningKind};
 use ebayes_density::{DensityEstimate, Lindsey, Marginal, Sample, Smoother};
 use ebayes_priors::tail_rates;
@@ -8,6 +10,7 @@ use super::null::{self, no_bulk};
 use super::{Null, NullFit, QValues, Tests};
 
 const LEAST_ROWS: usize = 100;
+const AMPLE_ROWS: f64 = 500.0;
 /// The null is refused if there are only enough z-values near its mean for this share to be null.
 const LEAST_PI0: f64 = 0.2;
 /// The points of the bulk at which the rate is compared with 1.
@@ -80,30 +83,36 @@ impl LocalFdr {
         }
         let sample = tests.sample()?;
         let density = self.lindsey.fit(&sample)?;
-        let mut null = null::fit(self.null, &sample, &density)?;
-        let doubts = check(&null, self.null, &sample, &density)
-            .map_err(|error| tests.truncation().map_or(error, |cause| no_bulk(&cause)))?;
-        null.pi0 = null.pi0.min(1.0);
-
-        let bulk = density.bulk();
-        let grid = (0..=CHECKS).map(|i| bulk.lower + (bulk.upper - bulk.lower) * f64::from(i) / f64::from(CHECKS));
-        let mut capped = grid.filter(|&z| null.ln_density(z) >= density.ln_density(z).value);
-        let first = capped.next().unwrap_or(f64::INFINITY);
-        let certain = Support::new(first, capped.next_back().unwrap_or(first));
+        let explain = |error: Error| tests.truncation().map_or(error, |cause| no_bulk(&cause));
+        let null = null::fit(self.null, &sample, &density).map_err(explain)?;
+        let doubts = check(&null, self.null, &sample, &density).map_err(explain)?;
+        let doubts =
+            doubts.into_iter().chain(tests.truncation()).map(|doubt| Warning::new(WarningKind::PoorFit, doubt));
         let warnings = density.warnings().iter().cloned().chain(doubts).collect();
-        Ok(TwoGroups { sample, density, null, certain, warnings })
+
+        // An empirical null keeps the height that fits the bulk, even if that makes its mass exceed 1.
+        let pi0 = null.pi0.min(1.0);
+        let ln_peak = (if self.null == Null::Theoretical { pi0 } else { null.pi0 } / (null.sd * TAU.sqrt())).ln();
+        let (null, certain) = (NullFit { pi0, ..null }, Support::new(f64::INFINITY, f64::NEG_INFINITY));
+        let mut model = TwoGroups { sample, density, null, ln_peak, certain, warnings };
+
+        let bulk = model.density.bulk();
+        let grid = (0..=CHECKS).map(|i| bulk.lower + (bulk.upper - bulk.lower) * f64::from(i) / f64::from(CHECKS));
+        let capped = grid.filter(|&z| model.ln_lfdr(z) == 0.0);
+        model.certain = capped.fold(certain, |span, z| Support::new(span.lower.min(z), z));
+        Ok(model)
     }
 }
 
 /// Compares the null with the number of z-values that lie near its mean.
-fn check(null: &NullFit, kind: Null, sample: &Sample, density: &DensityEstimate) -> Result<Vec<Warning>> {
+fn check(null: &NullFit, kind: Null, sample: &Sample, density: &DensityEstimate) -> Result<Vec<String>> {
     let (values, size) = (sample.values(), sample.total());
     let room_within = |reach: f64| {
         let [start, end] = [-reach, reach].map(|u| values.partition_point(|&z| z < null.mean + u * null.sd));
         sample.weights()[start..end].iter().sum::<f64>() / size / (1.0 - 2.0 * normal_cdf(-reach))
     };
     let law = format!("N({:.3}, {:.3}²)", null.mean, null.sd);
-    let room = room_within(0.5);
+    let room = room_within(0.2);
     if room < LEAST_PI0 || null.pi0.is_nan() {
         return Err(no_bulk(&format!(
             "too few lie near the mean of {law} for more than {:.0}% to be null",
@@ -111,6 +120,9 @@ fn check(null: &NullFit, kind: Null, sample: &Sample, density: &DensityEstimate)
         )));
     }
     let mut doubts = Vec::new();
+    if size < AMPLE_ROWS {
+        doubts.push(format!("with only {size} tests, local rates are rough and tend to be too small"));
+    }
     if room.min(null.pi0) < 0.5 {
         doubts.push(format!("under half of the z-values can come from the null {law}, but the model needs most to"));
     }
@@ -127,7 +139,7 @@ fn check(null: &NullFit, kind: Null, sample: &Sample, density: &DensityEstimate)
             ));
         }
     }
-    Ok(doubts.into_iter().map(|message| Warning::new(WarningKind::PoorFit, message)).collect())
+    Ok(doubts)
 }
 
 /// A fitted [two-groups model](LocalFdr).
@@ -136,6 +148,7 @@ pub struct TwoGroups {
     sample: Sample,
     density: DensityEstimate,
     null: NullFit,
+    ln_peak: f64,
     /// The rate is 1 between the outermost places where it reaches 1: dips between them are noise.
     certain: Support,
     warnings: Vec<Warning>,
@@ -167,15 +180,16 @@ impl TwoGroups {
         &self.sample
     }
 
+    /// ln π0 f0(z). An empirical null's π0 is not capped here.
+    #[inline]
+    pub fn ln_null_density(&self, z: f64) -> f64 {
+        self.ln_peak - 0.5 * ((z - self.null.mean) / self.null.sd).powi(2)
+    }
+
     /// ln [`lfdr`](Self::lfdr), which does not underflow.
     #[inline]
     pub fn ln_lfdr(&self, z: f64) -> f64 {
-        self.ln_ratio(z, self.null.ln_density(self.null.mean))
-    }
-
-    #[inline]
-    fn ln_ratio(&self, z: f64, ln_peak: f64) -> f64 {
-        let ln_null = ln_peak - 0.5 * ((z - self.null.mean) / self.null.sd).powi(2);
+        let ln_null = self.ln_null_density(z);
         if !ln_null.is_finite() {
             return ln_null;
         }
@@ -189,9 +203,9 @@ impl TwoGroups {
     }
 
     fn lfdr_of_all(&self, z: &[f64]) -> Vec<f64> {
-        let (mut rates, ln_peak) = (vec![0.0; z.len()], self.null.ln_density(self.null.mean));
+        let mut rates = vec![0.0; z.len()];
         rates.par_chunks_mut(BLOCK).zip(z.par_chunks(BLOCK)).for_each(|(rates, z)| {
-            rates.iter_mut().zip(z).for_each(|(rate, &z)| *rate = self.ln_ratio(z, ln_peak));
+            rates.iter_mut().zip(z).for_each(|(rate, &z)| *rate = self.ln_lfdr(z));
             slice::exp(rates);
         });
         rates

@@ -52,12 +52,6 @@ impl NullFit {
     fn new([mean, sd, pi0]: [f64; 3], [mean_se, sd_se, pi0_se]: [f64; 3]) -> Self {
         Self { mean, sd, pi0, mean_se, sd_se, pi0_se }
     }
-
-    /// ln π0 f0(z).
-    #[inline]
-    pub fn ln_density(&self, z: f64) -> f64 {
-        (self.pi0 / self.sd).ln() + ln_standard_density((z - self.mean) / self.sd)
-    }
 }
 
 pub(super) fn no_bulk(cause: &str) -> Error {

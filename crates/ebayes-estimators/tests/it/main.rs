@@ -1,0 +1,8 @@
+//! The crate's integration tests.
+
+mod bootstrap;
+mod james_stein;
+mod local_fdr;
+mod step_up;
+mod support;
+mod tweedie;
