@@ -1,7 +1,9 @@
-//! What the benchmarks share: a timer, and the unit that times are given in.
+//! What the benchmarks share: a timer, the unit that times are given in, and the workload.
 
 use std::hint::black_box;
 use std::time::Instant;
+
+use ebayes::numeric::Random;
 
 /// The least time of several runs, in seconds. Other work on the machine can only add to a time.
 pub fn best_of<T>(runs: usize, mut job: impl FnMut() -> T) -> f64 {
@@ -23,4 +25,22 @@ pub fn exp_unit() -> f64 {
         black_box(&values);
     };
     best_of(50, fill) / LEN as f64
+}
+
+/// Estimates and their standard errors. Effects are 0 with probability 0.9, and else 2 t₃. Unequal
+/// standard errors are log-uniform from 0.5 to 2, and equal ones are 1.
+pub fn workload(rows: usize, equal: bool) -> (Vec<f64>, Vec<f64>) {
+    let mut random = Random::new(1, 0);
+    let row = |_| {
+        let student = random.normal() / (random.gamma(1.5) / 1.5).sqrt();
+        let effect = if random.uniform() < 0.9 { 0.0 } else { 2.0 * student };
+        let se = if equal { 1.0 } else { 0.5 * 4.0_f64.powf(random.uniform()) };
+        (effect + se * random.normal(), se)
+    };
+    (0..rows).map(row).unzip()
+}
+
+/// The words after `--` on the command line of `cargo bench`.
+pub fn arguments() -> Vec<String> {
+    std::env::args().skip(1).filter(|argument| argument != "--bench").collect()
 }

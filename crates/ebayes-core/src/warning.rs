@@ -19,6 +19,8 @@ pub enum WarningKind {
     PoorFit,
     /// The prior has so little spread that intervals are too narrow to believe.
     Collapsed,
+    /// The data cannot settle a parameter, so results that rest on it are arbitrary.
+    Unidentified,
     /// Some rows did not enter the fit.
     RowsLeftOut,
     /// The results are ones that no prior could give, such as a negative variance.

@@ -4,6 +4,7 @@ pub use ebayes_core::*;
 pub use ebayes_density::*;
 pub use ebayes_estimators::*;
 pub use ebayes_expfam::*;
+pub use ebayes_priors::*;
 
 pub use ebayes_numeric as numeric;
 pub use ebayes_special as special;

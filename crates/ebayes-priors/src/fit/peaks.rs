@@ -54,7 +54,8 @@ impl Peaks {
 /// The highest few local maxima of a scan, highest first: each one's index between its neighbours'.
 pub(crate) fn hills(heights: &[f64]) -> Vec<[usize; 3]> {
     let around = |i: usize| [i.saturating_sub(1), i, (i + 1).min(heights.len() - 1)];
-    let is_top = |&[before, i, after]: &[usize; 3]| (i == 0 || heights[i] > heights[before]) && heights[i] >= heights[after];
+    let is_top =
+        |&[before, i, after]: &[usize; 3]| (i == 0 || heights[i] > heights[before]) && heights[i] >= heights[after];
     let mut tops: Vec<[usize; 3]> = (0..heights.len()).map(around).filter(is_top).collect();
     tops.sort_by(|a, b| heights[b[1]].total_cmp(&heights[a[1]]));
     tops.truncate(HILLS);

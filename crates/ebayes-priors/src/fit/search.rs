@@ -58,7 +58,10 @@ impl<P: LocationScale> Search<P> {
         }
         tops.sort_by(|a, b| b.height.total_cmp(&a.height));
         let Some(&first) = tops.first() else {
-            rough.evaluate(self.center.unwrap_or(rough.peaks.quantile(0.5)), self.scale.unwrap_or(rough.peaks.least_width))?;
+            rough.evaluate(
+                self.center.unwrap_or(rough.peaks.quantile(0.5)),
+                self.scale.unwrap_or(rough.peaks.least_width),
+            )?;
             return Err(Error::unsuitable("a row is impossible under every prior of the family"));
         };
 

@@ -1,6 +1,6 @@
 //! Fits of mixtures whose components share a centre.
 
-use ebayes_core::{Family, Fit, Landmark, Likelihood, PriorFor, Requirement, Result};
+use ebayes_core::{Family, Fit, Landmark, Likelihood, PriorFor, Requirement, Result, Warning, WarningKind};
 use ebayes_expfam::Means;
 use ebayes_numeric::{Components, Mixing, MixtureSearch, maximize_scalar};
 use rayon::prelude::*;
@@ -136,7 +136,8 @@ impl<L: Means> Family<L> for UnimodalFamily {
                 let from_center = |(side, effects): &(f64, Vec<Landmark>)| -> Vec<Landmark> {
                     effects.iter().map(|effect| Landmark::new(side * (effect.at - center), effect.width)).collect()
                 };
-                let mut reaches: Vec<Landmark> = sides.iter().flat_map(from_center).filter(|reach| reach.at > 0.0).collect();
+                let mut reaches: Vec<Landmark> =
+                    sides.iter().flat_map(from_center).filter(|reach| reach.at > 0.0).collect();
                 reaches.extend(widths(data.sketch(), center).iter().map(|&width| Landmark::new(width, 0.3 * width)));
                 thinned(reaches, 0.5).iter().map(|reach| reach.at).collect::<Vec<_>>()
             };
@@ -154,9 +155,10 @@ impl<L: Means> Family<L> for UnimodalFamily {
 
 /// Standard deviations from well below the least standard error to the farthest row.
 fn widths(sketch: &impl Likelihood, center: f64) -> Vec<f64> {
-    let (least, farthest) = (0..sketch.len()).map(|row| sketch.landmark(row)).fold((f64::MAX, 0.0), |(least, farthest), peak| {
-        (peak.width.min(least), ((peak.at - center).abs() + peak.width).max(farthest))
-    });
+    let (least, farthest) =
+        (0..sketch.len()).map(|row| sketch.landmark(row)).fold((f64::MAX, 0.0), |(least, farthest), peak| {
+            (peak.width.min(least), ((peak.at - center).abs() + peak.width).max(farthest))
+        });
     std::iter::successors(Some(0.2 * least), |width| (*width < farthest).then_some(1.4 * width)).collect()
 }
 
@@ -185,7 +187,19 @@ impl<L: Means, P: PriorFor<L>> Problem<'_, L, P> {
         };
         let (points, weights): (Vec<f64>, Vec<f64>) = mixing.atoms.into_iter().unzip();
         let on_boundary = points == [0.0] || !points.contains(&0.0);
-        Ok(report((self.build)(center, &points, &weights)?, self.data, mixing.gap, target)?.with_boundary(on_boundary))
+        let fit = report((self.build)(center, &points, &weights)?, self.data, mixing.gap, target)?;
+        Ok(fit.with_boundary(on_boundary).with_warnings(self.hidden_nulls(&points, &weights)))
+    }
+
+    /// Components narrower than the noise can stand in for nulls at almost no cost in likelihood.
+    fn hidden_nulls(&self, points: &[f64], weights: &[f64]) -> Option<Warning> {
+        let sketch = self.data.sketch();
+        let noise = (0..sketch.len()).map(|row| sketch.se(row)).fold(f64::INFINITY, f64::min);
+        let narrow = points.iter().zip(weights).filter(|(t, _)| **t != 0.0 && t.abs() < noise);
+        let message = "effects smaller than the noise cannot be told from nulls, so the rates of false \
+                       discoveries and signs may be too low; a null bias makes them conservative";
+        let hidden = self.settings.null_bias == 0.0 && narrow.map(|(_, weight)| weight).sum::<f64>() > 0.05;
+        hidden.then(|| Warning::new(WarningKind::Unidentified, message))
     }
 
     fn solve(&self, rows: &L, center: f64, gap: f64, start: &[(f64, f64)]) -> Result<Mixing> {

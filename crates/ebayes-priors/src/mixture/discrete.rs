@@ -110,7 +110,8 @@ struct Atoms<'a, F> {
 impl<'a, F: Fn(f64) -> f64> Atoms<'a, F> {
     fn new(prior: &'a Weighted, possible: Range<usize>, peak: f64, ln_likelihood: F) -> Self {
         let peak = prior.points.partition_point(|&t| t < peak);
-        let mut atoms = Self { prior, ln_likelihood, possible, peak, likely: &[], shares: Vec::new(), ln_marginal: 0.0 };
+        let mut atoms =
+            Self { prior, ln_likelihood, possible, peak, likely: &[], shares: Vec::new(), ln_marginal: 0.0 };
         let (first, mut shares) = atoms.ln_terms(0..prior.points.len());
         atoms.ln_marginal = exponentiate(&mut shares);
         let total: f64 = shares.iter().sum();

@@ -5,8 +5,8 @@ mod discrete;
 mod normals;
 mod npmle;
 mod solve;
-mod unimodal;
 mod uniform;
+mod unimodal;
 
 use std::borrow::{Borrow, Cow};
 
@@ -32,7 +32,8 @@ impl Weighted {
         points: impl IntoIterator<Item: Borrow<f64>>,
         weights: impl IntoIterator<Item: Borrow<f64>>,
     ) -> Result<Self> {
-        let (points, weights) = (requirement.collect(name, points)?, Requirement::NonNegative.collect("weights", weights)?);
+        let (points, weights) =
+            (requirement.collect(name, points)?, Requirement::NonNegative.collect("weights", weights)?);
         Error::check_length("weights", points.len(), weights.len())?;
         let total = Requirement::Positive.check("the sum of the weights", weights.iter().sum())?;
         // Weights that are already shares stay as they are, so that a saved prior loads bit for bit.
@@ -40,7 +41,8 @@ impl Weighted {
         let shares = points.into_iter().zip(weights).map(|(point, weight)| (point + 0.0, weight / total));
         let mut pairs: Vec<(f64, f64)> = shares.filter(|pair| pair.1 > 0.0).collect();
         pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let merged = pairs.chunk_by(|a, b| a.0 == b.0).map(|ties| (ties[0].0, ties.iter().map(|tie| tie.1).sum::<f64>()));
+        let merged =
+            pairs.chunk_by(|a, b| a.0 == b.0).map(|ties| (ties[0].0, ties.iter().map(|tie| tie.1).sum::<f64>()));
         let (points, weights): (Vec<f64>, Vec<f64>) = merged.unzip();
         Ok(Self { points, ln_weights: weights.iter().map(|weight| weight.ln()).collect(), weights })
     }
@@ -54,13 +56,20 @@ impl Weighted {
     }
 
     fn parameters(&self, name: &'static str) -> Vec<(Cow<'static, str>, Parameter)> {
-        vec![(name.into(), Parameter::List(self.points.clone())), ("weights".into(), Parameter::List(self.weights.clone()))]
+        vec![
+            (name.into(), Parameter::List(self.points.clone())),
+            ("weights".into(), Parameter::List(self.weights.clone())),
+        ]
     }
 
     /// The parameters of a mixture about a centre, whose point 0 is the null.
     fn centered_parameters(&self, center: f64, name: &'static str) -> Vec<(Cow<'static, str>, Parameter)> {
         let numbers = [("pi0", self.weight_at_zero()), ("center", center)];
-        numbers.map(|(name, value)| (name.into(), Parameter::Number(value))).into_iter().chain(self.parameters(name)).collect()
+        numbers
+            .map(|(name, value)| (name.into(), Parameter::Number(value)))
+            .into_iter()
+            .chain(self.parameters(name))
+            .collect()
     }
 
     /// ln Σ weight × density, where `component(point, out)` gives one component's log-densities.

@@ -86,7 +86,8 @@ impl Prior for NormalMixture {
         let weights = &self.weights()[self.weights().len() - scales.len()..];
         let squares: Vec<f64> = scales.iter().map(|scale| (scale / widest).powi(2)).collect();
         let share: f64 = weights.iter().sum();
-        let slab = Gaussians::prior(self.center, 1.0, scales, ln_weights, widest * (dot(weights, &squares) / share).sqrt());
+        let slab =
+            Gaussians::prior(self.center, 1.0, scales, ln_weights, widest * (dot(weights, &squares) / share).sqrt());
         Ok(Box::new(SpikeAndSlab::new(self.center, self.pi0().ln(), share.ln(), Box::new(slab))))
     }
 

@@ -1,6 +1,6 @@
 use ebayes_core::{Family, Fit, Likelihood, PriorFor, Result, Support, Warning, WarningKind};
 use ebayes_expfam::Dataset;
-use ebayes_numeric::{Components, MixtureSearch};
+use ebayes_numeric::{Components, Coordinate, MixtureSearch, dot, maximize};
 
 use super::Discrete;
 use super::solve::{effects_near, report, target_gap, thinned};
@@ -65,15 +65,31 @@ impl<L: Dataset> Family<L> for Npmle {
         let summary = data.summary();
         let mut order: Vec<usize> = (0..summary.len()).collect();
         order.sort_by(|&a, &b| summary.landmark(a).at.total_cmp(&summary.landmark(b).at));
-        let mixing = MixtureSearch::new(grid, target).start(self.start.clone()).solve(&Points(summary.select(&order)?))?;
+        let mixing =
+            MixtureSearch::new(grid, target).start(self.start.clone()).solve(&Points(summary.select(&order)?))?;
 
-        let (atoms, weights): (Vec<f64>, Vec<f64>) = mixing.atoms.into_iter().unzip();
+        let (mut atoms, weights): (Vec<f64>, Vec<f64>) = mixing.atoms.into_iter().unzip();
+        if let [only] = &mut atoms[..] {
+            *only = common_effect(summary, *only)?;
+        }
         let fit = report(Discrete::new(atoms, weights)?, data, mixing.gap, target)?;
         let warned = fit.warnings().iter().any(|warning| warning.kind() == WarningKind::Collapsed);
-        let message = "the prior has so few atoms that most intervals have no width: they ignore the error in the prior";
+        let message =
+            "the prior has so few atoms that most intervals have no width: they ignore the error in the prior";
         let collapsed = !warned && mostly_certain(fit.prior(), data.sketch())?;
         Ok(fit.with_warnings(collapsed.then(|| Warning::new(WarningKind::Collapsed, message))))
     }
+}
+
+/// A lone atom is every row's result, so it deserves more digits than the gap gives it.
+fn common_effect(data: &impl Likelihood, near: f64) -> Result<f64> {
+    let (support, mut logs) = (data.support(), vec![0.0; data.len()]);
+    let log_likelihood = |shift: &[f64]| {
+        data.ln_likelihood_into(0, support.nearest(near + shift[0]), &mut logs);
+        Ok(dot(data.weights().unwrap_or_default(), &logs))
+    };
+    let shift = Coordinate::new(0.0, data.landmark(0).width).within(support.lower - near, support.upper - near);
+    Ok(support.nearest(near + maximize(log_likelihood, &[shift], 1e-12)?.at[0]))
 }
 
 fn mostly_certain<L: Likelihood>(prior: &Discrete, sketch: &L) -> Result<bool> {
@@ -103,7 +119,10 @@ impl<L: Likelihood> Components for Points<L> {
         let (data, support) = (&self.0, self.0.support());
         let floor = data.ln_likelihood(row, data.landmark(row).at) - NEGLIGIBLE;
         let end = |side: f64| {
-            [10.0, 30.0].map(|widths| data.effect_at(row, side * widths)).into_iter().find(|&t| data.ln_likelihood(row, t) < floor)
+            [10.0, 30.0]
+                .map(|widths| data.effect_at(row, side * widths))
+                .into_iter()
+                .find(|&t| data.ln_likelihood(row, t) < floor)
         };
         Support::new(end(-1.0).unwrap_or(support.lower), end(1.0).unwrap_or(support.upper))
     }

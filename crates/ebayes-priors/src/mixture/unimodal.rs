@@ -163,7 +163,8 @@ impl UnderNormalNoise for Unimodal {
     fn predict(&self, x: f64, se: f64) -> Option<Split> {
         let offset = x - self.center;
         let outward = |end: f64| self.range(if self.symmetric || offset >= 0.0 { end } else { -end });
-        let tail: f64 = self.mixing.pairs().map(|(end, weight)| weight * uniform::exceedance(outward(end), offset.abs(), se)).sum();
+        let tail: f64 =
+            self.mixing.pairs().map(|(end, weight)| weight * uniform::exceedance(outward(end), offset.abs(), se)).sum();
         Some(from_tail(tail.ln(), offset < 0.0))
     }
 }
