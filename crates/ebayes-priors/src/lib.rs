@@ -1,7 +1,10 @@
 //! Priors, their posteriors, and fitting them.
 
 mod conjugate;
+mod fay_herriot;
 mod fit;
+mod full_bayes;
+mod groups;
 mod laplace;
 mod location_scale;
 mod mixture;
@@ -10,11 +13,17 @@ mod normal;
 mod numeric;
 mod posterior;
 mod scale_mixture;
+mod selection;
 mod spiked;
+mod spline;
 mod table;
+mod theory;
 
 pub use conjugate::{Beta, BetaFamily, Gamma, GammaFamily, InverseGamma, InverseGammaFamily, ModeratedT};
+pub use fay_herriot::{FayHerriot, FayHerriotFamily};
 pub use fit::{LocationScaleFamily, SpikedFamily, assess};
+pub use full_bayes::{FullBayes, Gibbs, Hierarchy, Hyperparameter, JointDraws};
+pub use groups::Groups;
 pub use laplace::{Exponential, Laplace};
 pub use location_scale::LocationScale;
 pub use mixture::{Discrete, NormalMixture, NormalMixtureFamily, Npmle, Unimodal, UnimodalFamily, UnimodalShape};
@@ -22,6 +31,11 @@ pub use normal::Normal;
 pub use numeric::Numeric;
 #[cfg(feature = "statrs")]
 pub use numeric::Statrs;
-pub use scale_mixture::{Horseshoe, ScaleMixture, StudentT, StudentTFamily};
+pub use scale_mixture::{
+    Horseshoe, HorseshoePlus, NormalExponentialGamma, RegularizedHorseshoe, ScaleMixture, StrawdermanBerger, StudentT,
+    StudentTFamily,
+};
 pub use spiked::Spiked;
+pub use spline::{GridSplineFamily, Spline, SplineAxis, SplineFamily};
 pub use table::{Column, Request, Table, draws, shrink, tail_rates};
+pub use theory::{HalfCauchy, HorseshoeLaw, KappaLaw, KlRisk, Noise, Representation};

@@ -64,6 +64,11 @@ impl Numeric {
         Self::new(density, 0.0, 1.0).map(LocationScaleFamily::new)
     }
 
+    /// The logarithm of the density's integral.
+    pub(crate) fn ln_total(&self) -> f64 {
+        self.ln_total
+    }
+
     /// The posterior from a log-likelihood with this support and peak.
     fn integrate<'a>(
         &'a self,

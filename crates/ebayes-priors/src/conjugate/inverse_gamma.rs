@@ -10,8 +10,9 @@ use ebayes_expfam::{Dataset, Variances};
 use ebayes_numeric::ln_binomial;
 use ebayes_special::{digamma, inverse_gamma_q, inverse_trigamma, ln_gamma_p, ln_gamma_q, trigamma};
 
-use super::search::{Conjugate, log_likelihood, most_likely, pooled};
+use super::search::{Conjugate, most_likely, pooled};
 use super::{certain, finite_parameters, ln_beta_tails, moderate};
+use crate::assess;
 
 /// The prior with density ∝ θ^(−shape − 1) e^(−scale/θ), for [`Variances`].
 ///
@@ -234,7 +235,7 @@ fn matching_moments(data: &Variances) -> Result<Fit<InverseGamma>> {
     } else {
         InverseGamma::limit(pooled::<_, InverseGamma>(data)?)
     };
-    Ok(Fit::new(prior, log_likelihood(&prior, data)?).with_boundary(excess <= 0.0))
+    Ok(assess(prior, data)?.with_boundary(excess <= 0.0))
 }
 
 struct InverseGammaLaw {

@@ -1,8 +1,11 @@
 //! Maximum likelihood over a conjugate family, which has a location and a concentration.
 
-use ebayes_core::{Error, Fit, PriorFor, Result, Support, Warning, WarningKind};
+use ebayes_core::{Error, Fit, PriorFor, Result, Support};
 use ebayes_expfam::Dataset;
 use ebayes_numeric::{Coordinate, maximize};
+
+use crate::assess;
+use crate::fit::not_converged;
 
 /// ln 1e-12. A prior less concentrated than this is its limit, as far as any data can tell.
 const LEAST_LN_CONCENTRATION: f64 = -27.6;
@@ -32,7 +35,7 @@ pub(super) trait Conjugate<L: Dataset>: PriorFor<L> + Sized {
     fn information(data: &L, row: usize) -> f64;
 }
 
-pub(super) fn log_likelihood<L: Dataset>(prior: &impl PriorFor<L>, data: &L) -> Result<f64> {
+fn log_likelihood<L: Dataset>(prior: &impl PriorFor<L>, data: &L) -> Result<f64> {
     data.sum(|data, start, out| prior.ln_marginal_into(data, start, out))
 }
 
@@ -42,7 +45,7 @@ pub(super) fn pooled<L: Dataset, P: Conjugate<L>>(data: &L) -> Result<f64> {
     // In units of the largest weight, so that no product overflows.
     let unit = rows.clone().map(|row| data.weight(row)).fold(0.0, f64::max);
     if unit == 0.0 {
-        return Err(Error::too_few_rows("a prior", 1, 0));
+        return Err(Error::too_few_rows("fitting a prior", 1, 0));
     }
     let [above, below] = rows.fold([0.0; 2], |sums, row| {
         let terms = P::evidence(data, row);
@@ -56,11 +59,9 @@ pub(super) fn pooled<L: Dataset, P: Conjugate<L>>(data: &L) -> Result<f64> {
 pub(super) fn most_likely<L: Dataset, P: Conjugate<L>>(data: &L) -> Result<Fit<P>> {
     let pooled = pooled::<L, P>(data)?;
     let point = P::limit(pooled);
-    let point_value = log_likelihood(&point, data)?;
-    let point = Fit::new(point, point_value).with_boundary(true);
     let origin = P::location(pooled);
     if origin.is_infinite() {
-        return Ok(point);
+        return Ok(assess(point, data)?.with_boundary(true));
     }
 
     let sketch = data.sketch();
@@ -90,7 +91,7 @@ pub(super) fn most_likely<L: Dataset, P: Conjugate<L>>(data: &L) -> Result<Fit<P
     let mut peaks: Vec<usize> =
         (0..scan.len()).filter(|&i| height(i) > height(i.wrapping_sub(1)) && height(i) >= height(i + 1)).collect();
     peaks.sort_by(|&a, &b| height(b).total_cmp(&height(a)));
-    let mut fit = point;
+    let (mut best_value, mut best, mut on_boundary, mut converged) = (log_likelihood(&point, data)?, point, true, true);
     for &peak in peaks.iter().take(3) {
         let [location, ln_concentration] = scan[peak].0;
         let start =
@@ -100,11 +101,10 @@ pub(super) fn most_likely<L: Dataset, P: Conjugate<L>>(data: &L) -> Result<Fit<P
         let at_least = objective(data.summary(), top.at[0], LEAST_LN_CONCENTRATION)? > top.value;
         let prior = P::member(top.at[0], if at_least { LEAST_LN_CONCENTRATION } else { top.at[1] }.exp());
         let value = log_likelihood(&prior, data)?;
-        if value > fit.log_likelihood() + TOLERANCE * (units.min(1.0) + 1e-3 * value.abs()) {
-            let stopped = Warning::new(WarningKind::NotConverged, "the search for the prior stopped early");
-            let on_boundary = at_least || top.at[1] == LEAST_LN_CONCENTRATION;
-            fit = Fit::new(prior, value).with_boundary(on_boundary).with_warnings((!top.converged).then_some(stopped));
+        if value > best_value + TOLERANCE * (units.min(1.0) + 1e-3 * value.abs()) {
+            on_boundary = at_least || top.at[1] == LEAST_LN_CONCENTRATION;
+            (best_value, best, converged) = (value, prior, top.converged);
         }
     }
-    Ok(fit)
+    Ok(assess(best, data)?.with_boundary(on_boundary).with_warnings(not_converged(converged)))
 }

@@ -1,10 +1,9 @@
-use std::f64::consts::FRAC_2_PI;
 use std::sync::LazyLock;
 
-use ebayes_core::{Density, Result};
+use ebayes_core::Result;
 
 use super::{ScaleMixture, named_scale_mixture};
-use crate::{LocationScale, LocationScaleFamily};
+use crate::{HalfCauchy, LocationScale, LocationScaleFamily};
 
 /// The horseshoe prior: N(center, (τλ)²) with λ half-Cauchy. The scale τ is in the effects' units.
 ///
@@ -27,16 +26,8 @@ pub struct Horseshoe {
 
 named_scale_mixture!(Horseshoe, "horseshoe");
 
-static STANDARD: LazyLock<Horseshoe> = LazyLock::new(|| {
-    struct HalfCauchy;
-
-    impl Density for HalfCauchy {
-        fn ln_pdf(&self, lambda: f64) -> f64 {
-            FRAC_2_PI.ln() - (lambda * lambda).ln_1p()
-        }
-    }
-
-    Horseshoe { mixture: ScaleMixture::new(HalfCauchy, 0.0, 1.0).expect("the half-Cauchy density integrates to 1") }
+static STANDARD: LazyLock<Horseshoe> = LazyLock::new(|| Horseshoe {
+    mixture: ScaleMixture::new(HalfCauchy::STANDARD, 0.0, 1.0).expect("the half-Cauchy density integrates to 1"),
 });
 
 impl Horseshoe {

@@ -171,12 +171,17 @@ impl Lattice {
             let variance = 1.0 + (ratio * u.exp()).min(1e150).powi(2);
             -0.5 * (z * z / variance + variance.ln())
         };
-        let mut landmarks = landmarks(&*self.density);
-        landmarks.extend([sharp, -ratio.ln(), flat].map(|u| Landmark::new(u, 0.5)));
-        let integral = Integral::new(|u| self.ln_density(u) + ln_likelihood(u), range(&*self.density), &landmarks)?;
+        let integral = self.average(ln_likelihood, &[sharp, -ratio.ln(), flat])?;
         let node = |(u, ln_share): (f64, f64)| (u.exp(), ln_share + integral.ln_value() - ln_likelihood(u));
         let (spreads, ln_weights): (Vec<f64>, Vec<f64>) = integral.nodes().map(node).unzip();
         Ok(Gaussians::given(center, scale, &spreads, &ln_weights, x, se))
+    }
+
+    /// The integral of e^`ln_f` under the law of u. The function changes near `features`.
+    pub(super) fn average(&self, ln_f: impl Fn(f64) -> f64, features: &[f64]) -> Result<Integral> {
+        let mut landmarks = landmarks(&*self.density);
+        landmarks.extend(features.iter().map(|&u| Landmark::new(u, 0.5)));
+        Integral::new(|u| self.ln_density(u) + ln_f(u), range(&*self.density), &landmarks)
     }
 
     /// The log marginal density of z = (x − center)/se, unless it needs the care of

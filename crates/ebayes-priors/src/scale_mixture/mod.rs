@@ -2,6 +2,8 @@
 
 mod horseshoe;
 mod lattice;
+mod regularized;
+mod relatives;
 mod student;
 
 use std::borrow::Cow;
@@ -11,6 +13,9 @@ use std::sync::Arc;
 use ebayes_core::{Density, Parameter, Posterior, Prior, Result, Split};
 pub use horseshoe::Horseshoe;
 use lattice::Lattice;
+pub use regularized::RegularizedHorseshoe;
+pub(crate) use regularized::{LOCAL_STEP, local_scales};
+pub use relatives::{HorseshoePlus, NormalExponentialGamma, StrawdermanBerger};
 pub use student::{StudentT, StudentTFamily};
 
 use crate::LocationScaleFamily;
@@ -64,6 +69,11 @@ impl ScaleMixture {
     /// If `mixing` has no finite integral.
     pub fn family(mixing: impl Density) -> Result<LocationScaleFamily<Self>> {
         Self::new(mixing, 0.0, 1.0).map(LocationScaleFamily::new)
+    }
+
+    /// The log mean of e^`ln_f`(ln λ), which changes near the values `features` of ln λ.
+    pub(crate) fn ln_average(&self, ln_f: impl Fn(f64) -> f64, features: &[f64]) -> Result<f64> {
+        self.lattice.average(ln_f, features).map(|integral| integral.ln_value())
     }
 }
 
@@ -143,6 +153,12 @@ macro_rules! named_scale_mixture {
 
             fn placed(&self, center: f64, scale: f64) -> ebayes_core::Result<Self> {
                 Ok(Self { mixture: $crate::LocationScale::placed(&self.mixture, center, scale)?, $($shape: self.$shape),* })
+            }
+        }
+
+        impl From<$prior> for $crate::ScaleMixture {
+            fn from(prior: $prior) -> Self {
+                prior.mixture
             }
         }
 

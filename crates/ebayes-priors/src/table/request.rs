@@ -99,6 +99,15 @@ impl Request {
         Self { columns: distinct, level: 0.95, threshold: None }
     }
 
+    pub(crate) fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    /// The same settings for other columns.
+    pub(crate) fn with_columns(&self, columns: impl IntoIterator<Item = Column>) -> Self {
+        Self { columns: Self::new(columns).columns, ..*self }
+    }
+
     /// The probability inside the interval, strictly between 0 and 1. The default is 0.95.
     #[must_use]
     pub fn level(mut self, level: f64) -> Self {

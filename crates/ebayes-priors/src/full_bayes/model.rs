@@ -1,0 +1,180 @@
+//! The hierarchy's settings, and its posterior density.
+
+use std::fmt;
+use std::sync::Arc;
+
+use ebayes_core::{Density, Error, Likelihood, Requirement, Result, Support};
+use ebayes_expfam::{Dataset, Means, NormalMeans};
+use ebayes_special::ln_1p_exp;
+
+use crate::HalfCauchy;
+use crate::fit::total_weight;
+
+/// The median of |z| for a standard normal z.
+const NORMAL_QUARTILE: f64 = 0.6745;
+
+/// The horseshoe with priors on its global scale τ and, if asked, on the size σ of the noise.
+///
+/// estimate ~ N(effect, (σ se)²), effect ~ N(center, λ²), λ ~ C⁺(0, τ), and τ/(σ s) ~ C⁺(0, 1), where s
+/// is the geometric mean of the standard errors. σ is 1 unless it is [unknown](Self::unknown_noise).
+///
+/// [`fit`](ebayes_core::Family::fit) integrates over ln τ and ln σ by adaptive quadrature, to about
+/// 1e-6. Its log-likelihood is the evidence, with both integrated out. [`sample`](Self::sample)
+/// gives joint draws.
+///
+/// ```
+/// use ebayes_core::Family;
+/// use ebayes_expfam::NormalMeans;
+/// use ebayes_priors::{Column, Horseshoe, Request};
+///
+/// let data = NormalMeans::with_common_se([0.4, -1.1, 0.2, 0.9, -0.3, 9.0], 1.0)?;
+/// let hierarchy = Horseshoe::full_bayes().fit(&data)?.into_prior();
+/// assert!(hierarchy.tau().quantile(0.025)? < 0.2 && hierarchy.tau().quantile(0.975)? > 2.0);
+///
+/// let table = hierarchy.shrink(&data, &Request::default())?;
+/// assert!(table.get(Column::Mean).unwrap()[5] > 8.7);
+/// # Ok::<(), ebayes_core::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct FullBayes {
+    pub(super) center: f64,
+    pub(super) unknown_noise: bool,
+    prior: Arc<dyn Density>,
+    range: Support,
+}
+
+impl crate::Horseshoe {
+    /// The whole hierarchy, centred on 0, with τ half-Cauchy and the standard errors known.
+    pub fn full_bayes() -> FullBayes {
+        FullBayes { center: 0.0, unknown_noise: false, prior: Arc::new(HalfCauchy::STANDARD), range: Support::POSITIVE }
+    }
+}
+
+impl FullBayes {
+    /// Fixes the centre elsewhere than 0.
+    #[must_use]
+    pub fn center(self, center: f64) -> Self {
+        Self { center, ..self }
+    }
+
+    /// Takes the standard errors as known only up to a factor σ, with Jeffreys' prior 1/σ. Give
+    /// every row se 1, and σ is the common standard error.
+    ///
+    /// The posterior is improper, and an error, if half the estimates or more are exactly at the centre.
+    #[must_use]
+    pub fn unknown_noise(self) -> Self {
+        Self { unknown_noise: true, ..self }
+    }
+
+    /// Replaces the half-Cauchy prior of τ/(σ s). The density need not be normalised, but the
+    /// evidence then lacks the same constant. It should be smooth inside its support.
+    #[must_use]
+    pub fn tau_prior(self, density: impl Density) -> Self {
+        Self { prior: Arc::new(density), ..self }
+    }
+
+    /// Truncates the prior of τ/(σ s). From 1/n to 1 is a common choice for n rows.
+    #[must_use]
+    pub fn truncated(self, lower: f64, upper: f64) -> Self {
+        Self { range: Support::new(lower, upper), ..self }
+    }
+
+    /// Checks the settings, and that the posterior is proper.
+    pub(super) fn pose(&self, data: &NormalMeans) -> Result<Problem<'_>> {
+        Requirement::Finite.check("center", self.center)?;
+        Requirement::NonNegative.check("lower", self.range.lower)?;
+        Requirement::PositiveOrInfinite.check("upper", self.range.upper)?;
+        let whole = self.prior.support().intersect(Support::POSITIVE);
+        let range = whole.intersect(self.range);
+        if range.lower >= range.upper {
+            return Err(Error::invalid("upper", range.upper, format!("above the least value of τ, {:?}", range.lower)));
+        }
+        let mass = |range| ebayes_numeric::Integral::new(|t| self.prior.ln_pdf(t), range, &self.prior.landmarks());
+        // An improper prior has no share to keep.
+        let ln_kept = match (range != whole).then(|| (mass(range), mass(whole))) {
+            Some((Ok(part), Ok(all))) => part.ln_value() - all.ln_value(),
+            _ => 0.0,
+        };
+
+        let noise_guess = if self.unknown_noise { self.guess_noise(data)? } else { 1.0 };
+        let data = if self.unknown_noise { rescaled(data, noise_guess)? } else { data.clone() };
+        let (units, rows) = (total_weight(&data)?, data.summary());
+        let ln_se = (0..rows.len()).map(|row| rows.weight(row) / units * rows.se(row).ln()).sum();
+        let ln_range = Support::new(range.lower.ln(), range.upper.ln());
+        Ok(Problem { settings: self, data, noise_guess, units, ln_se, ln_range, ln_kept })
+    }
+
+    /// σ as if every effect were at the centre, from the median of the scores.
+    fn guess_noise(&self, data: &NormalMeans) -> Result<f64> {
+        let (mut scores, mut surplus) = (Vec::with_capacity(data.len()), 0.0);
+        for row in (0..data.len()).filter(|&row| data.is_regular(row) && data.weight(row) > 0.0) {
+            let score = (data.estimates()[row] - self.center).abs() / data.se(row);
+            surplus += if score > 0.0 { data.weight(row) } else { -data.weight(row) };
+            scores.push(score);
+        }
+        if scores.is_empty() {
+            return Err(Error::too_few_rows("fitting a prior", 1, 0));
+        }
+        // As σ and τ fall together, the density grows as 1/σ at each zero, and falls as σ at each other row.
+        if surplus <= 0.0 {
+            return Err(Error::unsuitable(format!(
+                "the posterior is improper: half or more of the estimates are exactly {:?}, so the noise could be 0",
+                self.center
+            )));
+        }
+        scores.retain(|&score| score > 0.0);
+        let middle = (scores.len() - 1) / 2;
+        Ok(*scores.select_nth_unstable_by(middle, f64::total_cmp).1 / NORMAL_QUARTILE)
+    }
+}
+
+impl fmt::Debug for FullBayes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("FullBayes");
+        fields.field("center", &self.center).field("unknown_noise", &self.unknown_noise).finish_non_exhaustive()
+    }
+}
+
+/// The same rows with every standard error multiplied by `factor`, so that panels suit the real noise.
+pub(super) fn rescaled(data: &NormalMeans, factor: f64) -> Result<NormalMeans> {
+    let se = data.standard_errors(0..data.len());
+    let scaled = NormalMeans::new(data.estimates(), se.iter().map(|se| se * factor))?;
+    match data.weights() {
+        Some(weights) => scaled.with_weights(weights),
+        None => Ok(scaled),
+    }
+}
+
+/// The hierarchy on some data. σ is counted in units of `noise_guess`, and ρ is τ/(σ s).
+pub(super) struct Problem<'a> {
+    pub(super) settings: &'a FullBayes,
+    pub(super) data: NormalMeans,
+    pub(super) noise_guess: f64,
+    pub(super) units: f64,
+    /// ln s.
+    pub(super) ln_se: f64,
+    ln_range: Support,
+    ln_kept: f64,
+}
+
+impl Problem<'_> {
+    /// ln ρ at v, and the log prior density of v. The ends of a truncated prior are at v = ±∞, where
+    /// a density with a step would defeat the trapezoid rule.
+    pub(super) fn ratio(&self, v: f64) -> (f64, f64) {
+        let Support { lower, upper, .. } = self.ln_range;
+        let ln_ratio = self.ln_range.nearest(if v < lower {
+            lower + ln_1p_exp(v - lower) - ln_1p_exp(v - upper)
+        } else {
+            v.min(upper) + ln_1p_exp(lower - v) - ln_1p_exp(-(v - upper).abs())
+        });
+        let ln_stretch = ebayes_special::ln_1m_exp(lower - upper) - ln_1p_exp(lower - v) - ln_1p_exp(v - upper);
+        let density = &self.settings.prior;
+        (ln_ratio, density.ln_pdf(density.support().nearest(ln_ratio.exp())) + ln_ratio + ln_stretch - self.ln_kept)
+    }
+
+    /// Values of v at which the prior has its features.
+    pub(super) fn prior_peaks(&self) -> Vec<f64> {
+        let landmarks = self.settings.prior.landmarks();
+        landmarks.iter().map(|mark| self.ln_range.nearest(mark.at.max(mark.width).ln())).collect()
+    }
+}

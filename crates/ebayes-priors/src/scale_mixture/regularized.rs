@@ -1,0 +1,133 @@
+//! The horseshoe whose local scales level off.
+
+use std::borrow::Cow;
+use std::f64::consts::FRAC_2_PI;
+
+use ebayes_core::{Parameter, Posterior, Prior, Requirement, Result, Split};
+use ebayes_special::slice;
+
+use crate::LocationScaleFamily;
+use crate::location_scale::{Placement, location_scale};
+use crate::noise::{UnderNormalNoise, prior_for_means};
+use crate::posterior::Gaussians;
+
+/// The trapezoid rule in ln λ errs by about 1e-11 at this step.
+pub(crate) const LOCAL_STEP: f64 = 0.171_875;
+
+/// The nodes λ of that rule, between two values of ln λ.
+pub(crate) fn local_scales(lower: f64, upper: f64) -> Vec<f64> {
+    let index = |end: f64| (end.clamp(-320.0, 320.0) / LOCAL_STEP).round() as i32;
+    let mut scales: Vec<f64> = (index(lower)..=index(upper)).map(|k| f64::from(k) * LOCAL_STEP).collect();
+    slice::exp(&mut scales);
+    scales
+}
+
+/// Piironen and Vehtari's regularised horseshoe: N(center, v), with 1/v = 1/λ² + 1/slab² and λ ~ C⁺(0, scale).
+///
+/// Small effects see the horseshoe, and large ones N(center, slab²). The slab is in the units of the
+/// effects, and stays as it is when the scale changes.
+///
+/// ```
+/// use ebayes_core::PriorFor;
+/// use ebayes_expfam::NormalMeans;
+/// use ebayes_priors::RegularizedHorseshoe;
+///
+/// let data = NormalMeans::with_common_se([1000.0], 1.0)?;
+/// let mean = RegularizedHorseshoe::new(0.0, 0.1, 2.0)?.posterior(&data, 0)?.mean();
+/// assert!((mean - 800.0).abs() < 0.01);
+/// # Ok::<(), ebayes_core::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RegularizedHorseshoe {
+    placement: Placement,
+    slab: f64,
+}
+
+impl RegularizedHorseshoe {
+    /// The prior with this centre, global scale and slab.
+    ///
+    /// # Errors
+    /// If a value is not finite, `scale` is negative, or `slab` is not positive.
+    pub fn new(center: f64, scale: f64, slab: f64) -> Result<Self> {
+        Ok(Self { placement: Placement::new(center, scale)?, slab: Requirement::Positive.check("slab", slab)? })
+    }
+
+    /// The priors with this slab and every scale, centred on 0 unless told otherwise.
+    ///
+    /// # Errors
+    /// Unless `slab` is positive and finite.
+    pub fn family(slab: f64) -> Result<LocationScaleFamily<Self>> {
+        Self::new(0.0, 1.0, slab).map(LocationScaleFamily::new)
+    }
+
+    /// The standard deviation that the largest effects have.
+    pub fn slab(&self) -> f64 {
+        self.slab
+    }
+
+    /// The normals' spreads, in units of the scale, and their log weights, for a row at `x`. The
+    /// mixing density of the spreads has a pole at the slab, so the rule runs over λ instead.
+    fn nodes(&self, x: f64, se: f64) -> (Vec<f64>, Vec<f64>) {
+        let Placement { center, scale } = self.placement;
+        let (reach, slab) = ((x - center).abs().max(se), self.slab / scale);
+        let sharp = (se / scale * (se / reach)).min(1.0);
+        let lambdas = local_scales(sharp.ln() - 27.0, (reach / scale).max(slab).max(1.0).ln() + 27.0);
+        let mut ln_weights: Vec<f64> =
+            lambdas.iter().map(|lambda| FRAC_2_PI * LOCAL_STEP / (lambda + 1.0 / lambda)).collect();
+        slice::ln(&mut ln_weights);
+        let spread = |lambda: &f64| lambda.min(slab) / (1.0 + (lambda.min(slab) / lambda.max(slab)).powi(2)).sqrt();
+        (lambdas.iter().map(spread).collect(), ln_weights)
+    }
+}
+
+location_scale!(RegularizedHorseshoe);
+prior_for_means!(RegularizedHorseshoe);
+
+impl Prior for RegularizedHorseshoe {
+    fn unconditional(&self) -> Result<Box<dyn Posterior + '_>> {
+        let Placement { center, scale } = self.placement;
+        if scale == 0.0 {
+            return Ok(self.placement.point());
+        }
+        let (spreads, ln_weights) = self.nodes(center, scale);
+        let sd = self.slab * (scale / (scale + self.slab)).sqrt();
+        Ok(Box::new(Gaussians::prior(center, scale, &spreads, &ln_weights, sd)))
+    }
+
+    fn name(&self) -> Cow<'static, str> {
+        "regularized-horseshoe".into()
+    }
+
+    fn parameters(&self) -> Vec<(Cow<'static, str>, Parameter)> {
+        self.placement.parameters().into_iter().chain([("slab".into(), Parameter::Number(self.slab))]).collect()
+    }
+}
+
+impl UnderNormalNoise for RegularizedHorseshoe {
+    fn middle(&self) -> f64 {
+        self.placement.center
+    }
+
+    fn given(&self, x: f64, se: f64) -> Result<Box<dyn Posterior + '_>> {
+        if self.placement.is_point(se) {
+            return Ok(self.placement.point_given(x, se));
+        }
+        let (spreads, ln_weights) = self.nodes(x, se);
+        Ok(Box::new(Gaussians::given(self.placement.center, self.placement.scale, &spreads, &ln_weights, x, se)))
+    }
+
+    fn ln_marginals(&self, x: &[f64], se: &[f64], out: &mut [f64]) -> Result<()> {
+        for ((&x, &se), value) in x.iter().zip(se).zip(out) {
+            *value = self.given(x, se)?.ln_marginal();
+        }
+        Ok(())
+    }
+
+    fn predict(&self, x: f64, se: f64) -> Option<Split> {
+        if self.placement.is_point(se) {
+            return Some(self.placement.normal_predict(x, se));
+        }
+        let (spreads, ln_weights) = self.nodes(x, se);
+        Some(Gaussians::predict(self.placement.center, self.placement.scale, &spreads, &ln_weights, x, se))
+    }
+}

@@ -1,0 +1,44 @@
+//! Rules that call some rows signals.
+
+use ebayes_core::{Error, Requirement, Result};
+
+use crate::{Column, Table};
+
+impl Table {
+    /// The rows whose weight 1 − E\[κ\] is above ½, which is the horseshoe's rule for calling a signal.
+    ///
+    /// ```
+    /// use ebayes_expfam::NormalMeans;
+    /// use ebayes_priors::{Column, Horseshoe, Request, shrink};
+    ///
+    /// let data = NormalMeans::with_common_se([0.5, -3.4, 1.9, 6.0], 1.0)?;
+    /// let request = Request::new([Column::Kappa, Column::Lower, Column::Upper]);
+    /// let table = shrink(&Horseshoe::new(0.0, 0.1)?, &data, &request)?;
+    /// assert_eq!(table.signals_by_weight()?, [1, 3]);
+    /// assert_eq!(table.signals_by_interval(0.0)?, [3]);
+    /// # Ok::<(), ebayes_core::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the table lacks [`Column::Kappa`].
+    pub fn signals_by_weight(&self) -> Result<Vec<usize>> {
+        let kappas = self.needed(Column::Kappa)?;
+        Ok((0..kappas.len()).filter(|&row| kappas[row] < 0.5).collect())
+    }
+
+    /// The rows whose interval excludes `null`. It calls fewer than the weight does.
+    ///
+    /// # Errors
+    /// If `null` is not finite, or the table lacks [`Column::Lower`] or [`Column::Upper`].
+    pub fn signals_by_interval(&self, null: f64) -> Result<Vec<usize>> {
+        Requirement::Finite.check("null", null)?;
+        let (lower, upper) = (self.needed(Column::Lower)?, self.needed(Column::Upper)?);
+        Ok((0..lower.len()).filter(|&row| lower[row] > null || upper[row] < null).collect())
+    }
+
+    fn needed(&self, column: Column) -> Result<&[f64]> {
+        let reason =
+            || format!("the table has no column {column}: it was not requested, or does not apply to the prior");
+        self.get(column).ok_or_else(|| Error::unsuitable(reason()))
+    }
+}

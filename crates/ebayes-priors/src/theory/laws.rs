@@ -1,0 +1,238 @@
+//! The three distributions behind the horseshoe prior.
+
+use std::f64::consts::{FRAC_2_PI, FRAC_PI_2, LN_2, PI};
+
+use ebayes_core::{Density, Landmark, Requirement, Result, Support};
+use ebayes_numeric::{Integral, Random, find_root};
+use ebayes_special::{e1_scaled, ln_1p_exp};
+
+use crate::posterior::LN_ROOT_TAU;
+
+/// ln K, where K = (2π³)^(−1/2).
+const LN_K: f64 = -2.063_668_419_054_073;
+const EULER: f64 = 0.577_215_664_901_532_9;
+
+/// The methods of a law with one field, `scale`, and a private `draw`.
+macro_rules! scaled_law {
+    () => {
+        /// The law with this scale.
+        ///
+        /// # Errors
+        /// Unless `scale` is positive and finite.
+        pub fn new(scale: f64) -> Result<Self> {
+            Ok(Self { scale: Requirement::Positive.check("scale", scale)? })
+        }
+
+        /// The scale.
+        pub fn scale(&self) -> f64 {
+            self.scale
+        }
+
+        /// An endless stream of independent draws.
+        pub fn draws(&self, seed: u64) -> impl Iterator<Item = f64> + use<> {
+            let (law, mut random) = (*self, Random::new(seed, 0));
+            std::iter::repeat_with(move || law.draw(&mut random))
+        }
+    };
+}
+
+/// The half-Cauchy law C⁺(0, a), with density 2a/(π(x² + a²)) on the positive numbers.
+///
+/// As with special functions, NaN or a probability outside 0 to 1 gives NaN.
+///
+/// ```
+/// let law = ebayes_priors::HalfCauchy::new(2.0)?;
+/// assert_eq!(law.cdf(2.0), 0.5);
+/// assert!(law.draws(1).take(10).all(|draw| draw > 0.0));
+/// # Ok::<(), ebayes_core::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct HalfCauchy {
+    scale: f64,
+}
+
+impl HalfCauchy {
+    pub(crate) const STANDARD: Self = Self { scale: 1.0 };
+
+    scaled_law!();
+
+    /// P(X ≤ `x`) = (2/π) atan(x/a).
+    pub fn cdf(&self, x: f64) -> f64 {
+        x.clamp(0.0, f64::INFINITY).atan2(self.scale) / FRAC_PI_2
+    }
+
+    /// P(X > `x`).
+    pub fn sf(&self, x: f64) -> f64 {
+        self.scale.atan2(x.clamp(0.0, f64::INFINITY)) / FRAC_PI_2
+    }
+
+    /// The inverse of [`cdf`](Self::cdf).
+    pub fn quantile(&self, p: f64) -> f64 {
+        match p {
+            0.0..=0.5 => self.scale * (FRAC_PI_2 * p).tan(),
+            0.5..=1.0 => self.scale / (FRAC_PI_2 * (1.0 - p)).tan(),
+            _ => f64::NAN,
+        }
+    }
+
+    fn draw(&self, random: &mut Random) -> f64 {
+        self.quantile(random.uniform())
+    }
+}
+
+impl Density for HalfCauchy {
+    fn ln_pdf(&self, x: f64) -> f64 {
+        if x < 0.0 { f64::NEG_INFINITY } else { (FRAC_2_PI.ln() + self.scale.ln()) - 2.0 * x.hypot(self.scale).ln() }
+    }
+
+    fn support(&self) -> Support {
+        Support::POSITIVE
+    }
+
+    fn landmarks(&self) -> Vec<Landmark> {
+        vec![Landmark::new(0.0, self.scale)]
+    }
+}
+
+/// The prior law of the shrinkage weight κ = 1/(1 + λ²), where λ ~ C⁺(0, τ) and the scale τ is in
+/// standard errors.
+///
+/// Its density is τ/(π √(κ(1 − κ)) (1 − κ + τ²κ)). At τ = 1 that is Beta(½, ½), the horseshoe shape.
+///
+/// ```
+/// // With τ = 0.1, most effects are shrunk by more than 99%.
+/// let law = ebayes_priors::KappaLaw::new(0.1)?;
+/// assert!((law.quantile(0.5) - 1.0 / 1.01).abs() < 1e-15);
+/// # Ok::<(), ebayes_core::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct KappaLaw {
+    scale: f64,
+}
+
+impl KappaLaw {
+    scaled_law!();
+
+    /// The mean, 1/(1 + τ).
+    pub fn mean(&self) -> f64 {
+        1.0 / (1.0 + self.scale)
+    }
+
+    /// P(κ ≤ `kappa`).
+    pub fn cdf(&self, kappa: f64) -> f64 {
+        let kappa = kappa.clamp(0.0, 1.0);
+        (self.scale * kappa.sqrt()).atan2((1.0 - kappa).sqrt()) / FRAC_PI_2
+    }
+
+    /// The inverse of [`cdf`](Self::cdf).
+    pub fn quantile(&self, p: f64) -> f64 {
+        1.0 / (1.0 + (self.scale / HalfCauchy::STANDARD.quantile(p)).powi(2))
+    }
+
+    fn draw(&self, random: &mut Random) -> f64 {
+        self.quantile(random.uniform())
+    }
+}
+
+impl Density for KappaLaw {
+    fn ln_pdf(&self, kappa: f64) -> f64 {
+        if !Support::UNIT.contains(kappa) && !kappa.is_nan() {
+            return f64::NEG_INFINITY;
+        }
+        let tilt = (self.scale * kappa.sqrt()).hypot((1.0 - kappa).sqrt());
+        self.scale.ln() - PI.ln() - 0.5 * (kappa.ln() + (-kappa).ln_1p()) - 2.0 * tilt.ln()
+    }
+
+    fn support(&self) -> Support {
+        Support::UNIT
+    }
+
+    fn landmarks(&self) -> Vec<Landmark> {
+        let width = |scale: f64| (scale * scale).clamp(f64::MIN_POSITIVE, 1.0);
+        vec![Landmark::new(0.0, width(1.0 / self.scale)), Landmark::new(1.0, width(self.scale))]
+    }
+}
+
+/// The law of an effect under the horseshoe prior centred on 0, whose scale is τ.
+///
+/// With t = θ/τ and K = (2π³)^(−1/2), its density is (K/τ) e^(t²/2) E₁(t²/2). That has a pole at 0
+/// and tails like Cauchy's, so there is no mean.
+///
+/// ```
+/// use ebayes_core::Density;
+///
+/// let law = ebayes_priors::HorseshoeLaw::new(1.0)?;
+/// let [lower, upper] = law.ln_pdf_bounds(0.5);
+/// assert!(lower < law.ln_pdf(0.5) && law.ln_pdf(0.5) < upper);
+/// assert!((law.cdf(law.quantile(0.975)) - 0.975).abs() < 1e-12);
+/// # Ok::<(), ebayes_core::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct HorseshoeLaw {
+    scale: f64,
+}
+
+impl HorseshoeLaw {
+    scaled_law!();
+
+    /// The logarithms of (K/2τ) ln(1 + 4/t²) and (K/τ) ln(1 + 2/t²), between which the density lies.
+    pub fn ln_pdf_bounds(&self, effect: f64) -> [f64; 2] {
+        let ln_ln_1p_exp = |x: f64| if x < -40.0 { x } else { ln_1p_exp(x).ln() };
+        let ln_square = 2.0 * self.ln_size(effect);
+        [ln_ln_1p_exp(2.0 * LN_2 - ln_square) - LN_2, ln_ln_1p_exp(LN_2 - ln_square)]
+            .map(|log| log + LN_K - self.scale.ln())
+    }
+
+    /// P(θ ≤ `effect`). The lower tail is accurate to 1e-12 of itself, and the upper is its mirror image.
+    pub fn cdf(&self, effect: f64) -> f64 {
+        let tail = ln_tail(self.ln_size(effect)).exp();
+        if effect < 0.0 { tail } else { 1.0 - tail }
+    }
+
+    /// The inverse of [`cdf`](Self::cdf).
+    pub fn quantile(&self, p: f64) -> f64 {
+        let ln_p = p.min(1.0 - p).ln();
+        if p == 0.5 || !ln_p.is_finite() {
+            return (p - 0.5) * if p == 0.5 { 0.0 } else { -ln_p };
+        }
+        // The tail is below 2K/t, its asymptote.
+        let excess = |ln_size: f64| (ln_size, ln_tail(ln_size) - ln_p);
+        let ln_size = find_root(|ln_size| excess(ln_size).1, excess(-45.0), excess(-ln_p), 1e-14);
+        (ln_size + self.scale.ln()).exp().copysign(p - 0.5)
+    }
+
+    fn ln_size(&self, effect: f64) -> f64 {
+        effect.abs().ln() - self.scale.ln()
+    }
+
+    fn draw(&self, random: &mut Random) -> f64 {
+        random.normal() * HalfCauchy { scale: self.scale }.draw(random)
+    }
+}
+
+/// ln P(θ > t) at τ = 1. Given the normal factor z of θ, the Cauchy factor has the tail atan(|z|/t)/π.
+fn ln_tail(ln_size: f64) -> f64 {
+    if ln_size > 20.0 {
+        return LN_2 + LN_K - ln_size;
+    }
+    let size = ln_size.exp();
+    let integrand = |z: f64| z.atan2(size).ln() - 0.5 * z * z - LN_ROOT_TAU + FRAC_2_PI.ln();
+    let integral = Integral::new(integrand, Support::new(0.0, 10.0), &[Landmark::new(0.0, size.clamp(1e-14, 1.0))]);
+    if size == 0.0 { -LN_2 } else { integral.map_or(f64::NAN, |integral| integral.ln_value().min(-LN_2)) }
+}
+
+impl Density for HorseshoeLaw {
+    fn ln_pdf(&self, effect: f64) -> f64 {
+        // The square leaves the range of `f64` long after the ends of the function are exact.
+        let ln_scaled = match 2.0 * self.ln_size(effect) - LN_2 {
+            ln_argument if ln_argument > 100.0 => -ln_argument,
+            ln_argument if ln_argument < -100.0 => (-ln_argument - EULER).ln(),
+            _ => e1_scaled(0.5 * (effect / self.scale).powi(2)).ln(),
+        };
+        LN_K - self.scale.ln() + ln_scaled
+    }
+
+    fn landmarks(&self) -> Vec<Landmark> {
+        vec![Landmark::new(0.0, self.scale)]
+    }
+}
