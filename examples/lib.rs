@@ -28,4 +28,5 @@ macro_rules! manual {
 
 manual! {
     readme: "../README.md",
+    testing: "../docs/testing.md",
 }

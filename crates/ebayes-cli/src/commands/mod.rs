@@ -1,6 +1,7 @@
 //! The subcommands, one module each.
 
 mod completions;
+mod fdr;
 
 use crate::Result;
 
@@ -22,12 +23,14 @@ Exit status: 0 for success, 1 for bad data, 2 for bad usage.";
 
 #[derive(Debug, clap::Subcommand)]
 enum Command {
+    Fdr(Box<fdr::Args>),
     Completions(completions::Args),
 }
 
 impl Cli {
     pub(crate) fn run(self) -> Result<()> {
         match self.command {
+            Command::Fdr(args) => args.common.start().and_then(|()| fdr::run(&args)),
             Command::Completions(args) => completions::run(&args),
         }
     }

@@ -1,5 +1,6 @@
 //! Tests that run the built command.
 
+mod fdr;
 mod manners;
 mod reading;
 mod report;
