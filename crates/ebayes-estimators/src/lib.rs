@@ -4,12 +4,14 @@ mod bootstrap;
 mod fdr;
 mod james_stein;
 mod robbins;
+mod threshold;
 mod tweedie;
 
 pub use bootstrap::{Bootstrap, Bootstrapped, Interval, Uncertainty};
 pub use fdr::{Fdr, LocalFdr, Null, NullFit, Power, QValues, Tests, TwoGroups, z_from_t};
 pub use james_stein::{JamesStein, JamesSteinFit};
 pub use robbins::Robbins;
+pub use threshold::{ThresholdFit, ThresholdRule, Thresholding};
 pub use tweedie::{Moments, Tweedie, TweedieFit, tweedie};
 
 /// The rows that enter a fit.
