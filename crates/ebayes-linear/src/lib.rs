@@ -1,3 +1,12 @@
-//! Shrinkage with a design matrix.
+#![doc = include_str!("../README.md")]
 
+mod classification;
+mod input;
+mod matrix;
+mod regression;
+mod validation;
+
+pub use classification::*;
 pub use ndarray;
+pub use regression::*;
+pub use validation::{ErrorCurve, Folds};

@@ -5,4 +5,5 @@ mod james_stein;
 mod local_fdr;
 mod step_up;
 mod support;
+mod threshold;
 mod tweedie;

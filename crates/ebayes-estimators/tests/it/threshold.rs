@@ -59,7 +59,10 @@ fn no_threshold_beats_the_one_sure_chooses() {
         let data = sparse(40, seed).1;
         let best = Thresholding::new(rule).fit(&data).unwrap().risk();
         for threshold in (0..270).map(|step| f64::from(step) / 100.0) {
-            assert!(best <= Thresholding::new(rule).threshold(threshold).fit(&data).unwrap().risk() + 1e-12, "{rule:?}");
+            assert!(
+                best <= Thresholding::new(rule).threshold(threshold).fit(&data).unwrap().risk() + 1e-12,
+                "{rule:?}"
+            );
         }
     }
 }

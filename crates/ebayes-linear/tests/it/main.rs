@@ -1,1 +1,9 @@
 //! Reference results, identities and awkward input.
+
+mod awkward;
+mod classifiers;
+mod horseshoe;
+mod paths;
+mod reference;
+mod ridge;
+mod support;

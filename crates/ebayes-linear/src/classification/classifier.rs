@@ -1,0 +1,90 @@
+//! The linear rule that both classifiers end in.
+
+use std::sync::Arc;
+
+use ebayes_core::Result;
+use ndarray::{Array2, ArrayView1, AsArray, Ix2};
+
+use super::Classification;
+use crate::input::{Names, check_matrix};
+
+/// Scores each class by a linear function of a few features. The scores are log probabilities, up to a constant.
+#[derive(Clone, Debug)]
+pub struct Classifier {
+    features: Vec<usize>,
+    centers: Vec<f64>,
+    /// Feature by feature, a weight for each class.
+    weights: Vec<f64>,
+    intercepts: Vec<f64>,
+    columns: usize,
+    names: Arc<Names>,
+}
+
+impl Classifier {
+    /// A rule with no features yet.
+    pub(super) fn new(data: &Classification, ln_priors: &[f64]) -> Self {
+        let (columns, names) = (data.samples.rows(), Arc::clone(&data.names));
+        let intercepts = ln_priors.to_vec();
+        Self { features: Vec::new(), centers: Vec::new(), weights: Vec::new(), intercepts, columns, names }
+    }
+
+    /// Adds weight · (x − center) − cost to each class's score, from its pair (weight, cost).
+    pub(super) fn push(&mut self, feature: usize, center: f64, terms: impl IntoIterator<Item = (f64, f64)>) {
+        self.features.push(feature);
+        self.centers.push(center);
+        for (intercept, (weight, cost)) in self.intercepts.iter_mut().zip(terms) {
+            self.weights.push(weight);
+            *intercept -= cost;
+        }
+    }
+
+    /// The columns that it uses.
+    pub fn features(&self) -> &[usize] {
+        &self.features
+    }
+
+    /// The most probable class of each row of `x`. A tie goes to the first.
+    ///
+    /// # Errors
+    /// If `x` has another number of columns than the training data, or a value that they could not have.
+    pub fn predict<'a>(&self, x: impl AsArray<'a, f64, Ix2>) -> Result<Vec<usize>> {
+        let x = x.into();
+        check_matrix(x, self.columns, &self.names)?;
+        Ok(x.outer_iter().map(|row| self.class_of(row)).collect())
+    }
+
+    /// The probability of each class, in a row for each row of `x`.
+    ///
+    /// # Errors
+    /// As [`predict`](Self::predict).
+    pub fn probabilities<'a>(&self, x: impl AsArray<'a, f64, Ix2>) -> Result<Array2<f64>> {
+        let x = x.into();
+        check_matrix(x, self.columns, &self.names)?;
+        let mut probabilities = Array2::zeros((x.nrows(), self.intercepts.len()));
+        for (row, mut out) in x.outer_iter().zip(probabilities.outer_iter_mut()) {
+            let scores = self.scores(row);
+            let top = scores[highest(&scores)];
+            out.iter_mut().zip(scores).for_each(|(out, score)| *out = (score - top).exp());
+            out /= out.sum();
+        }
+        Ok(probabilities)
+    }
+
+    pub(super) fn class_of(&self, row: ArrayView1<'_, f64>) -> usize {
+        highest(&self.scores(row))
+    }
+
+    fn scores(&self, row: ArrayView1<'_, f64>) -> Vec<f64> {
+        let values: Vec<f64> = self.features.iter().zip(&self.centers).map(|(&j, center)| row[j] - center).collect();
+        let classes = self.intercepts.len();
+        let score = |(class, intercept): (usize, &f64)| {
+            let terms = self.weights.chunks_exact(classes).zip(&values).map(|(weights, value)| weights[class] * value);
+            intercept + terms.sum::<f64>()
+        };
+        self.intercepts.iter().enumerate().map(score).collect()
+    }
+}
+
+fn highest(scores: &[f64]) -> usize {
+    (0..scores.len()).fold(0, |best, class| if scores[class] > scores[best] { class } else { best })
+}
