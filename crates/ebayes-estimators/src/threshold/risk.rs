@@ -65,7 +65,7 @@ impl Risk {
             Shape::Soft => straight(t, TOP, 1.0, -t),
             Shape::Garrote => self.between(t, TOP)[0] + t * t * self.reciprocals[self.rank(t)] * (t * t + 2.0),
             Shape::Ramp { start, end } => {
-                let slope = (end - 1.0) / (end - start);
+                let slope = 1.0 + (end - start).recip();
                 straight(t, start * t, 1.0, -t)
                     + straight(start * t, end * t, slope, (1.0 - slope) * end * t)
                     + straight(end * t, TOP, 1.0, 0.0)
