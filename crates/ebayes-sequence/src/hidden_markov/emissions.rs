@@ -1,0 +1,147 @@
+use std::borrow::Borrow;
+use std::f64::consts::TAU;
+use std::fmt;
+use std::sync::Arc;
+
+use ebayes_core::{Error, Requirement, Result};
+use ebayes_expfam::ExponentialFamily;
+use ebayes_numeric::{Random, vectorized};
+
+/// The law of an observation in each state of a [`HiddenMarkov`](super::HiddenMarkov) model.
+///
+/// ```
+/// use ebayes_expfam::families::Poisson;
+/// use ebayes_sequence::Emissions;
+///
+/// assert_eq!(Emissions::family(Poisson, [1.0, 6.0])?.means(), [1.0, 6.0]);
+/// assert!(Emissions::normal([0.0, 3.0], [1.0, 0.0]).is_err());
+/// # Ok::<(), ebayes_core::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Emissions {
+    pub(super) law: Law,
+    pub(super) means: Vec<f64>,
+    pub(super) variances: Vec<f64>,
+}
+
+#[derive(Clone)]
+pub(super) enum Law {
+    Normal,
+    Family(Arc<dyn ExponentialFamily>),
+}
+
+impl fmt::Debug for Law {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if matches!(self, Self::Normal) { "Normal" } else { "Family" })
+    }
+}
+
+impl Law {
+    /// Fails at the first value that no state could emit.
+    pub(super) fn check(&self, values: &[f64]) -> Result<()> {
+        let Self::Family(family) = self else { return Ok(()) };
+        let admitted = |x: f64| x.is_nan() || family.admits(x) && family.ln_carrier(x).is_finite();
+        match values.iter().position(|&x| !admitted(x)) {
+            Some(step) => Err(Error::invalid("value", values[step], "a value that the family can take").in_row(step)),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The variance of the member with this mean, if there is such a member.
+pub(super) fn variance_at(family: &dyn ExponentialFamily, mean: f64) -> Option<f64> {
+    let natural = family.natural(mean);
+    (natural.is_finite() || natural.is_infinite() && family.is_discrete()).then(|| family.variance(natural))
+}
+
+impl Emissions {
+    /// Normal laws, each with its own variance.
+    ///
+    /// # Errors
+    /// If the lengths differ, a mean is not finite, or a variance is not positive and finite.
+    pub fn normal(
+        means: impl IntoIterator<Item: Borrow<f64>>,
+        variances: impl IntoIterator<Item: Borrow<f64>>,
+    ) -> Result<Self> {
+        let means = Requirement::Finite.collect("means", means)?;
+        let variances = Requirement::Positive.collect("variances", variances)?;
+        Error::check_length("variances", means.len(), variances.len())?;
+        Ok(Self { law: Law::Normal, means, variances })
+    }
+
+    /// The members of an exponential family that have these means.
+    ///
+    /// # Errors
+    /// If no member has one of the means.
+    pub fn family(family: impl ExponentialFamily, means: impl IntoIterator<Item: Borrow<f64>>) -> Result<Self> {
+        Self::members(Arc::new(family), Requirement::Finite.collect("means", means)?)
+    }
+
+    pub(super) fn members(family: Arc<dyn ExponentialFamily>, means: Vec<f64>) -> Result<Self> {
+        let variance = |(state, &mean): (usize, &f64)| {
+            variance_at(&*family, mean)
+                .ok_or_else(|| Error::invalid("means", mean, "the mean of a member of the family").in_row(state))
+        };
+        let variances = means.iter().enumerate().map(variance).collect::<Result<_>>()?;
+        Ok(Self { law: Law::Family(family), means, variances })
+    }
+
+    /// The mean in each state.
+    pub fn means(&self) -> &[f64] {
+        &self.means
+    }
+
+    /// The variance in each state.
+    pub fn variances(&self) -> &[f64] {
+        &self.variances
+    }
+
+    /// Makes `out` the log density of every value in state 0, then in state 1, and so on. A missing
+    /// value has density 1. `values` is not empty.
+    pub(super) fn ln_densities(&self, values: &[f64], out: &mut Vec<f64>) {
+        out.resize(self.means.len() * values.len(), 0.0);
+        let rows = out.chunks_exact_mut(values.len()).zip(&self.means);
+        match &self.law {
+            Law::Normal => {
+                for ((row, mean), variance) in rows.zip(&self.variances) {
+                    let (precision, peak) = (variance.sqrt().recip(), -0.5 * (TAU.ln() + variance.ln()));
+                    vectorized! {
+                        for (out, x) in row.iter_mut().zip(values) {
+                            let z = (x - mean) * precision;
+                            *out = if x.is_nan() { 0.0 } else { peak - 0.5 * z * z };
+                        }
+                    }
+                }
+            }
+            Law::Family(family) => {
+                // Counts repeat, so each distinct one is evaluated once.
+                let range = family.is_discrete().then(|| short_range(values)).flatten();
+                let mut table = vec![0.0; range.as_ref().map_or(0, Vec::len)];
+                for (row, &mean) in rows {
+                    if let Some(range) = &range {
+                        family.ln_density_into(range, family.natural(mean), &mut table);
+                        row.iter_mut().zip(values).for_each(|(out, x)| *out = table[(x - range[0]) as usize]);
+                    } else {
+                        family.ln_density_into(values, family.natural(mean), row);
+                    }
+                    row.iter_mut().zip(values).for_each(|(out, x)| *out = if x.is_nan() { 0.0 } else { *out });
+                }
+            }
+        }
+    }
+
+    pub(super) fn sample(&self, state: usize, count: usize, random: &mut Random) -> Result<Vec<f64>> {
+        let (mean, sd) = (self.means[state], self.variances[state].sqrt());
+        match &self.law {
+            Law::Normal => Ok((0..count).map(|_| mean + sd * random.normal()).collect()),
+            Law::Family(family) => family.sample(family.natural(mean), count, random.uniform().to_bits()),
+        }
+    }
+}
+
+/// The whole numbers from the least value to the greatest, if they are fewer than the values.
+fn short_range(values: &[f64]) -> Option<Vec<f64>> {
+    let (least, most) = values.iter().fold((f64::NAN, f64::NAN), |(least, most), &x| (least.min(x), most.max(x)));
+    let span = most - least;
+    (span < values.len() as f64).then(|| (0..=span as usize).map(|k| least + k as f64).collect())
+}
