@@ -61,7 +61,9 @@ impl Problem<'_> {
                 // One more step repairs what the leap did to the directions that had already settled.
                 let landed = ahead.and_then(|model| self.expect(model, &mut posterior).ok());
                 match landed.and_then(|landed| self.expect(self.maximize(&landed), &mut posterior).ok()) {
-                    Some(far) if far.log_likelihood >= next.log_likelihood => (next, reach) = (far, reach.max(3.0 * stride)),
+                    Some(far) if far.log_likelihood >= next.log_likelihood => {
+                        (next, reach) = (far, reach.max(3.0 * stride))
+                    }
                     _ => reach = 0.3 * stride,
                 }
                 done += 2;

@@ -1,9 +1,9 @@
 //! Varadhan and Roland's squared extrapolation, which jumps ahead along a slow climb.
 
+use super::HiddenMarkov;
 use super::climb::LEAST_PROBABILITY;
 use super::emissions::{Law, variance_at};
 use super::passes::normalise;
-use super::HiddenMarkov;
 
 /// Extends the path through three successive models by a stride of at most `reach`. A stride of 1
 /// gives the third. Returns the stride, and the model there if it is one.
@@ -13,7 +13,8 @@ pub(super) fn leap(path: [&HiddenMarkov; 3], reach: f64, least_variance: f64) ->
     let bend: Vec<f64> = (0..first.len()).map(|i| third[i] - second[i] - velocity[i]).collect();
     let square = |vector: &[f64]| ebayes_numeric::dot(vector, vector);
     let stride = (square(&velocity) / square(&bend)).sqrt().min(reach).max(1.0);
-    let point: Vec<f64> = (0..first.len()).map(|i| first[i] + stride * (2.0 * velocity[i] + stride * bend[i])).collect();
+    let point: Vec<f64> =
+        (0..first.len()).map(|i| first[i] + stride * (2.0 * velocity[i] + stride * bend[i])).collect();
     (stride, model_at(&point, path[0], least_variance))
 }
 

@@ -114,7 +114,8 @@ impl HiddenMarkov {
         Ok(Array2::from_shape_vec(shape, posterior.probabilities).expect("each step has one row"))
     }
 
-    /// The most probable path of states, by Viterbi's algorithm. Ties go to the lower state.
+    /// The most probable path of states, by Viterbi's algorithm. Of equally probable paths, it is the
+    /// one with the higher state where they last differ.
     ///
     /// # Errors
     /// As [`log_likelihood`](Self::log_likelihood).

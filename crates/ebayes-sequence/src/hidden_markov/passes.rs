@@ -249,17 +249,23 @@ fn logarithmic(model: &HiddenMarkov, values: &[f64], posterior: Option<&mut Post
 
 /// The most probable states, and the logarithm of their joint density with the values.
 pub(super) fn viterbi(model: &HiddenMarkov, values: &[f64]) -> Result<(Vec<usize>, f64)> {
-    let first_best = |terms: &[f64]| (0..terms.len()).fold(0, |best, i| if terms[i] > terms[best] { i } else { best });
     let (mut origins, mut last) = (Vec::with_capacity(values.len() * model.states()), 0);
     let join = |terms: &[f64]| {
-        let best = first_best(terms);
+        let best = last_best(terms);
         origins.push(best as u32);
         terms[best]
     };
-    let ln_density = log_forward(model, values, join, |step| last = first_best(step))?;
+    let ln_density = log_forward(model, values, join, |step| last = last_best(step))?;
     let mut path = vec![last; values.len()];
     for (step, origins) in origins.chunks_exact(model.states()).enumerate().rev() {
         path[step] = origins[path[step + 1]] as usize;
     }
     Ok((path, ln_density))
+}
+
+/// Repeated values make exact ties, which rounding would break differently on each processor.
+fn last_best(terms: &[f64]) -> usize {
+    let best = terms.iter().fold(f64::NEG_INFINITY, |best, &term| if term > best { term } else { best });
+    let tied = best - 1e-12;
+    (0..terms.len()).fold(0, |last, i| if terms[i] >= tied { i } else { last })
 }
