@@ -29,4 +29,5 @@ macro_rules! manual {
 manual! {
     readme: "../README.md",
     testing: "../docs/testing.md",
+    sequences: "../docs/sequences.md",
 }

@@ -8,6 +8,12 @@ pub const LINE_BYTES: usize = 16 << 20;
 pub const COLUMNS: usize = 500_000;
 /// Groups that each get a prior of their own.
 pub const GROUPS: usize = 100_000;
+/// Steps of a forecast.
+pub const FORECAST_STEPS: usize = 10_000_000;
+/// Hidden states.
+pub const STATES: usize = 100;
+/// Starts of a search.
+pub const RESTARTS: usize = 10_000;
 /// Threads.
 pub const THREADS: usize = 1024;
 

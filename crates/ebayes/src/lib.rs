@@ -7,4 +7,6 @@ pub use ebayes_expfam::*;
 pub use ebayes_priors::*;
 
 pub use ebayes_numeric as numeric;
+#[cfg(feature = "sequence")]
+pub use ebayes_sequence as sequence;
 pub use ebayes_special as special;

@@ -2,6 +2,9 @@
 
 mod completions;
 mod fdr;
+mod hmm;
+mod smooth;
+mod steps;
 
 use crate::Result;
 
@@ -24,6 +27,8 @@ Exit status: 0 for success, 1 for bad data, 2 for bad usage.";
 #[derive(Debug, clap::Subcommand)]
 enum Command {
     Fdr(Box<fdr::Args>),
+    Smooth(smooth::Args),
+    Hmm(hmm::Args),
     Completions(completions::Args),
 }
 
@@ -31,6 +36,8 @@ impl Cli {
     pub(crate) fn run(self) -> Result<()> {
         match self.command {
             Command::Fdr(args) => args.common.start().and_then(|()| fdr::run(&args)),
+            Command::Smooth(args) => args.common.start().and_then(|()| smooth::run(&args)),
+            Command::Hmm(args) => args.common.start().and_then(|()| hmm::run(&args)),
             Command::Completions(args) => completions::run(&args),
         }
     }

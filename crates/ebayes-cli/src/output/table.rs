@@ -54,7 +54,7 @@ impl<'a> Output<'a> {
         Self { repeats_input: false, ..Self::beside(input) }
     }
 
-    /// Adds a column, which must have a cell for every row.
+    /// Adds a column, which must have a cell for every row. Cells beyond the input's rows stand beside empty ones.
     #[must_use]
     pub fn with(mut self, name: impl Into<Vec<u8>>, cells: impl Into<Cells>) -> Self {
         self.names.push(name.into());
@@ -71,12 +71,15 @@ impl<'a> Output<'a> {
         const ROWS_AT_ONCE: usize = 1 << 16;
         if self.repeats_input {
             writer.header(self.input.header().names().iter().chain(&self.names))?;
-            return writer.beside(self.input.blocks(), &self.columns);
+            writer.beside(self.input.blocks(), &self.columns)?;
+        } else {
+            writer.header(&self.names)?;
         }
-        writer.header(&self.names)?;
+        let (written, empty) =
+            if self.repeats_input { (self.input.len(), self.input.header().names().len()) } else { (0, 0) };
         let len = self.columns.first().map_or(0, Cells::len);
-        (0..len).step_by(ROWS_AT_ONCE).try_for_each(|start| {
-            let text = writer.style.rows(None, start..len.min(start + ROWS_AT_ONCE), &self.columns);
+        (written..len).step_by(ROWS_AT_ONCE).try_for_each(|start| {
+            let text = writer.style.rows(None, empty, start..len.min(start + ROWS_AT_ONCE), &self.columns);
             writer.destination.write(&text)
         })
     }
@@ -120,7 +123,7 @@ impl TableWriter {
                 start - block.len()..start
             };
             let ranges: Vec<Range<usize>> = batch.iter().map(advance).collect();
-            let print = |(block, rows)| self.style.rows(Some(block), rows, columns);
+            let print = |(block, rows)| self.style.rows(Some(block), 0, rows, columns);
             let (written, printed) = rayon::join(
                 || waiting.iter().try_for_each(|text| self.destination.write(text)),
                 || batch.par_iter().zip(ranges).map(print).collect(),
@@ -146,11 +149,13 @@ struct Style {
 }
 
 impl Style {
-    fn rows(self, block: Option<&Block>, rows: Range<usize>, columns: &[Cells]) -> Vec<u8> {
+    /// Each row is that of `block`, then `empty` cells, then those of `columns`.
+    fn rows(self, block: Option<&Block>, empty: usize, rows: Range<usize>, columns: &[Cells]) -> Vec<u8> {
         let mut out = Vec::with_capacity(block.map_or(0, Block::size) + 24 * rows.len() * columns.len());
         let mut buffer = zmij::Buffer::new();
         for (local, row) in rows.enumerate() {
             block.iter().flat_map(|block| block.row(local)).for_each(|cell| self.text(cell, &mut out));
+            out.resize(out.len() + empty, b',');
             for column in columns {
                 match column {
                     Cells::Text(cells) => self.text(&cells[row], &mut out),

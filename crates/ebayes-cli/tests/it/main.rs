@@ -4,4 +4,5 @@ mod fdr;
 mod manners;
 mod reading;
 mod report;
+mod sequences;
 pub mod support;
