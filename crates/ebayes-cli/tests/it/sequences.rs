@@ -37,7 +37,7 @@ fn hmm_matches_hmmlearn_on_the_geyser() {
     assert_close(run.number("/transition/1/0"), 0.7754626791799594, 1e-4);
     assert_eq!(run.texts("state")[..5], ["1", "1", "0", "1", "0"]);
     assert_close(run.column("p_state_1")[4], 0.17148429905967197, 1e-3);
-    assert_eq!(std::fs::read_to_string(run.path("page.html")).unwrap().matches("<svg").count(), 3);
+    assert_eq!(std::fs::read_to_string(run.path("page.html")).unwrap().matches("<figure").count(), 3);
 }
 
 #[test]
