@@ -69,26 +69,30 @@ impl Common {
     ) -> Result<()> {
         summary.warn_all(output.warnings());
         let page = self.report.as_deref().map(|path| Ok::<_, Failure>((path, report(&summary)?))).transpose()?;
-        self.deliver(&summary, page, |writer| output.write(writer))
+        let mut writer = self.table_writer(false)?;
+        output.write(&mut writer)?;
+        self.deliver(writer, &summary, page)
     }
 
-    /// Writes the table through `write`, with the summary and any other `files`. None of them takes
-    /// its name until all are complete.
+    /// Opens the table's destination. If any other file is wanted, here or by `has_more_files`, the
+    /// work goes on after a pipe has closed.
+    pub fn table_writer(&self, has_more_files: bool) -> Result<TableWriter> {
+        let mut destination = Destination::create(self.output.as_deref())?;
+        if has_more_files || self.summary.is_some() || self.report.is_some() {
+            destination.outlive_pipe();
+        }
+        Ok(TableWriter::new(destination, self.spreadsheet))
+    }
+
+    /// Ends the table, and writes the summary and any other `files`. None of them takes its name
+    /// until all are complete.
     pub fn deliver<'a>(
         &'a self,
+        writer: TableWriter,
         summary: &Summary,
         files: impl IntoIterator<Item = (&'a Path, String)>,
-        write: impl FnOnce(&mut TableWriter) -> Result<()>,
     ) -> Result<()> {
-        let mut writer = TableWriter::new(Destination::create(self.output.as_deref())?, self.spreadsheet);
-        let written = write(&mut writer).and_then(|()| writer.close());
-        let mut complete = match written {
-            Ok(table) => vec![table],
-            Err(Failure::ClosedPipe) => Vec::new(),
-            Err(failure) => return Err(failure),
-        };
-        let is_heard = !complete.is_empty();
-
+        let mut complete = vec![writer.close()?];
         let json = self.summary.as_deref().map(|path| (path, summary.to_json()));
         for (path, text) in json.into_iter().chain(files) {
             let mut file = Destination::create(Some(path))?;
@@ -98,11 +102,9 @@ impl Common {
         complete.into_iter().try_for_each(output::Complete::publish)?;
 
         progress::clear();
-        if is_heard {
-            let text = if self.quiet { summary.warning_lines() } else { summary.to_string() };
-            // The results are safe, so a closed standard error is no failure.
-            let _ = std::io::stderr().write_all(output::printable(&text).as_bytes());
-        }
+        let text = if self.quiet { summary.warning_lines() } else { summary.to_string() };
+        // The results are safe, so a closed standard error is no failure.
+        let _ = std::io::stderr().write_all(output::printable(&text).as_bytes());
         Ok(())
     }
 }

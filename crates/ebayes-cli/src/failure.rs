@@ -26,6 +26,15 @@ impl Failure {
         Self::Usage(message.into())
     }
 
+    /// The same failure, with `advice` after its message.
+    #[must_use]
+    pub fn and(mut self, advice: &str) -> Self {
+        if let Self::Data(message) | Self::Usage(message) = &mut self {
+            message.extend(["; ", advice]);
+        }
+        self
+    }
+
     /// A failure to read the file called `name`.
     pub fn reading(name: impl Display, error: impl Display) -> Self {
         Self::Data(format!("cannot read {name}: {error}"))

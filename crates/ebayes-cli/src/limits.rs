@@ -17,6 +17,11 @@ pub const RESTARTS: usize = 10_000;
 /// Threads.
 pub const THREADS: usize = 1024;
 
+/// What is wrong with a row of more than [`LINE_BYTES`].
+pub fn long_row() -> String {
+    format!("the row is over the limit of {} MiB", LINE_BYTES >> 20)
+}
+
 /// Refuses a `count` of `things` that is above `limit`.
 pub fn check(things: &str, count: usize, limit: usize) -> Result<()> {
     if count > limit {

@@ -4,5 +4,5 @@ mod data;
 mod exponential_family;
 pub mod families;
 
-pub use data::{Compression, Counts, Dataset, Means, NormalMeans, Rates, StudentMeans, Variances};
+pub use data::{Compression, Counts, Dataset, Digest, Digestible, Means, NormalMeans, Rates, StudentMeans, Variances};
 pub use exponential_family::ExponentialFamily;

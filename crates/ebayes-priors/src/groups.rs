@@ -106,7 +106,7 @@ impl<K: Ord + Clone + Debug + Sync, P: Send + Sync> Groups<K, P> {
             for ((_, rows), part) in members.iter().zip(parts) {
                 rows.iter().zip(part).for_each(|(&row, &value)| values[row] = value);
             }
-            columns.push((column, if local(column) == column { values } else { tail_rates(&values, data.weights())? }));
+            columns.push((column, if local(column) == column { values } else { tail_rates(values, data.weights())? }));
         }
         Ok(Table { columns })
     }

@@ -10,3 +10,4 @@ pub use ebayes_numeric as numeric;
 #[cfg(feature = "sequence")]
 pub use ebayes_sequence as sequence;
 pub use ebayes_special as special;
+pub use ndarray;

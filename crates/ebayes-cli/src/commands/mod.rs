@@ -3,6 +3,7 @@
 mod completions;
 mod fdr;
 mod hmm;
+mod shrink;
 mod smooth;
 mod steps;
 
@@ -26,6 +27,7 @@ Exit status: 0 for success, 1 for bad data, 2 for bad usage.";
 
 #[derive(Debug, clap::Subcommand)]
 enum Command {
+    Shrink(Box<shrink::Args>),
     Fdr(Box<fdr::Args>),
     Smooth(smooth::Args),
     Hmm(hmm::Args),
@@ -38,6 +40,7 @@ impl Cli {
             Command::Fdr(args) => args.common.start().and_then(|()| fdr::run(&args)),
             Command::Smooth(args) => args.common.start().and_then(|()| smooth::run(&args)),
             Command::Hmm(args) => args.common.start().and_then(|()| hmm::run(&args)),
+            Command::Shrink(args) => args.common.start().and_then(|()| shrink::run(&args)),
             Command::Completions(args) => completions::run(&args),
         }
     }

@@ -40,6 +40,11 @@ impl Block {
         self.bytes.len() + self.bounds.len()
     }
 
+    /// About how many bytes the rows take in memory.
+    pub fn footprint(&self) -> usize {
+        self.bytes.len() + size_of_val(&self.bounds[..]) + size_of_val(&self.lines[..])
+    }
+
     /// One cell.
     #[inline]
     pub fn cell(&self, row: usize, column: usize) -> &[u8] {

@@ -86,11 +86,14 @@ impl Header {
 
     /// As [`find`](Self::find), but a missing column is a failure that lists the ones there are.
     pub fn column(&self, name: &str) -> Result<Column> {
-        self.find(name)?.ok_or_else(|| {
-            let hint = self.nearest(name).map(|column| format!(" (did you mean {}?)", shown(&self.names[column.0])));
-            let hint = hint.unwrap_or_default();
-            Failure::data(format!("{} has no column {name:?}{hint}; its columns are {}", self.file, self.listing()))
-        })
+        self.find(name)?.ok_or_else(|| self.missing(name))
+    }
+
+    /// The failure for a column that is not there.
+    pub fn missing(&self, name: &str) -> Failure {
+        let hint = self.nearest(name).map(|column| format!(" (did you mean {}?)", shown(&self.names[column.0])));
+        let hint = hint.unwrap_or_default();
+        Failure::data(format!("{} has no column {name:?}{hint}; its columns are {}", self.file, self.listing()))
     }
 
     /// The column whose name is most like `name`, if any is near.

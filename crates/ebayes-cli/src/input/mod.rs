@@ -7,6 +7,8 @@ mod block;
 mod header;
 mod layout;
 mod number;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod reader;
 mod source;
 mod split;

@@ -1,3 +1,5 @@
+use std::iter::from_fn;
+
 use rayon::prelude::*;
 
 use super::number::Decimal;
@@ -38,16 +40,28 @@ fn delimiter(text: &str) -> Result<u8, &'static str> {
 /// Reads a table from its start, some megabytes at a time.
 pub struct Reader {
     header: Header,
-    cutter: Cutter,
+    body: Body,
     rows: usize,
+}
+
+enum Body {
+    Text(Cutter),
+    #[cfg(feature = "parquet")]
+    Parquet(super::parquet::Rows),
 }
 
 impl Reader {
     /// Reads as far as the header.
     pub fn new(source: &Source, options: &ReadOptions) -> Result<Self> {
-        let Content::Text(bytes) = source.content().map_err(|error| Failure::reading(source.name(), error))?;
-        let (cutter, header) = Cutter::new(source.name(), bytes, options)?;
-        Ok(Self { header, cutter, rows: 0 })
+        let name = source.name();
+        let (body, header) = match source.content().map_err(|error| Failure::reading(name, error))? {
+            Content::Text(bytes) => Cutter::new(name, bytes, options).map(|(body, header)| (Body::Text(body), header)),
+            #[cfg(feature = "parquet")]
+            Content::Parquet(file) => {
+                super::parquet::Rows::new(name, file).map(|(body, header)| (Body::Parquet(body), header))
+            }
+        }?;
+        Ok(Self { header, body, rows: 0 })
     }
 
     /// The names of the columns.
@@ -57,21 +71,36 @@ impl Reader {
 
     /// What has been left out so far.
     pub fn warnings(&self) -> &[String] {
-        &self.cutter.warnings
+        match &self.body {
+            Body::Text(cutter) => &cutter.warnings,
+            #[cfg(feature = "parquet")]
+            Body::Parquet(_) => &[],
+        }
     }
 
     /// The next rows, or `None` at the end. A table with no rows at all is refused.
     pub fn next_batch(&mut self) -> Result<Option<Vec<Block>>> {
-        let pieces = std::iter::from_fn(|| self.cutter.next_piece().transpose()).take(BATCH);
-        let pieces: Vec<Piece> = pieces.collect::<Result<_>>()?;
-        if pieces.is_empty() {
-            let no_rows = || Failure::data(format!("{} has a header but no rows", self.header.file()));
-            return if self.rows == 0 { Err(no_rows()) } else { Ok(None) };
+        let header = &self.header;
+        let blocks: Vec<Block> = match &mut self.body {
+            Body::Text(cutter) => {
+                let pieces = from_fn(|| cutter.next_piece().transpose()).take(BATCH).collect::<Result<Vec<Piece>>>()?;
+                pieces
+                    .into_par_iter()
+                    .map(|piece| piece.parse(header))
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .collect::<Result<_>>()?
+            }
+            #[cfg(feature = "parquet")]
+            Body::Parquet(rows) => {
+                from_fn(|| rows.next_block(header).transpose()).take(BATCH).collect::<Result<_>>()?
+            }
+        };
+        if blocks.is_empty() && self.rows == 0 {
+            return Err(Failure::data(format!("{} has a header but no rows", header.file())));
         }
-        let blocks: Vec<Result<Block>> = pieces.into_par_iter().map(|piece| piece.parse(&self.header)).collect();
-        let blocks: Vec<Block> = blocks.into_iter().collect::<Result<_>>()?;
         self.rows += blocks.iter().map(Block::len).sum::<usize>();
         progress::stage(format!("reading, {}", counted(self.rows, "row")));
-        Ok(Some(blocks))
+        Ok((!blocks.is_empty()).then_some(blocks))
     }
 }

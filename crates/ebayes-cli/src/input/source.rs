@@ -17,6 +17,8 @@ pub struct Source {
 pub(super) enum Content {
     /// Text, in UTF-8 or in any encoding of one byte a letter.
     Text(Box<dyn Read + Send>),
+    #[cfg(feature = "parquet")]
+    Parquet(File),
 }
 
 impl Source {
@@ -38,12 +40,18 @@ impl Source {
         let mut file = self.file.try_clone()?;
         let mut magic = Vec::new();
         file.rewind()?;
-        (&file).take(4).read_to_end(&mut magic)?;
+        (&file).take(5).read_to_end(&mut magic)?;
         file.rewind()?;
         let bytes: Box<dyn Read + Send> = match magic[..] {
             [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(BufReader::with_capacity(1 << 16, file))),
-            [b'P', b'K', 3, 4] | [0xd0, 0xcf, 0x11, 0xe0] => {
+            [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
                 return Err(io::Error::other("it is a workbook or a zip archive; save the table as CSV"));
+            }
+            #[cfg(feature = "parquet")]
+            [b'P', b'A', b'R', b'1', 0x15] => return Ok(Content::Parquet(file)),
+            #[cfg(not(feature = "parquet"))]
+            [b'P', b'A', b'R', b'1', 0x15] => {
+                return Err(io::Error::other("it is Parquet; build ebayes with --features parquet"));
             }
             _ => Box::new(file),
         };

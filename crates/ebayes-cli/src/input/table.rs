@@ -123,13 +123,8 @@ impl Table {
 
     /// The rows in which none of `columns` is missing, with their numbers.
     pub fn complete(&self, columns: &[Column]) -> Result<CompleteRows> {
-        let mut values: Vec<Vec<f64>> = columns.iter().map(|&column| self.numbers(column)).collect::<Result<_>>()?;
-        let rows: Vec<usize> =
-            (0..self.len()).filter(|&row| values.iter().all(|column| !column[row].is_nan())).collect();
-        if rows.len() < self.len() {
-            values.iter_mut().for_each(|column| *column = rows.iter().map(|&row| column[row]).collect());
-        }
-        Ok(CompleteRows { rows, values, total: self.len() })
+        let values = columns.iter().map(|&column| self.numbers(column)).collect::<Result<_>>()?;
+        Ok(CompleteRows::new(values, self.len()))
     }
 
     /// A failure that names the cell's line, column and value, followed by `problem`, such as
@@ -188,6 +183,18 @@ pub struct CompleteRows {
 }
 
 impl CompleteRows {
+    /// Drops the rows in which any of these columns, of `total` rows each, is NaN.
+    pub fn new(mut values: Vec<Vec<f64>>, total: usize) -> Self {
+        let mut rows: Vec<usize> = (0..total).collect();
+        for column in values.iter().filter(|column| column.iter().any(|value| value.is_nan())) {
+            rows.retain(|&row| !column[row].is_nan());
+        }
+        if rows.len() < total {
+            values.iter_mut().for_each(|column| *column = rows.iter().map(|&row| column[row]).collect());
+        }
+        Self { rows, values, total }
+    }
+
     /// One result for each complete row, put back in place with NaN between.
     pub fn spread(&self, results: &[f64]) -> Vec<f64> {
         let mut all = vec![f64::NAN; self.total];

@@ -10,7 +10,7 @@ use crate::output::counted;
 use crate::{Failure, Result, limits};
 
 /// The usual size of a piece.
-const PIECE_BYTES: usize = 1 << 19;
+const PIECE_BYTES: usize = 1 << 17;
 /// Text held back from each piece, so that whatever trails the table falls in the last one.
 const LOOK_AHEAD: usize = 1 << 14;
 /// The layout is read from this many lines, besides comments, if the file has them.
@@ -87,11 +87,7 @@ impl Stream {
     }
 
     fn too_long(&self, line: u64) -> Failure {
-        Failure::data(format!(
-            "{}, line {line}: the row is over the limit of {} MiB",
-            self.name,
-            limits::LINE_BYTES >> 20
-        ))
+        Failure::data(format!("{}, line {line}: {}", self.name, limits::long_row()))
     }
 }
 

@@ -12,6 +12,7 @@ use crate::{Failure, Result, progress};
 pub struct Destination {
     sink: Sink,
     complete: Complete,
+    outlives_pipe: bool,
 }
 
 enum Sink {
@@ -33,7 +34,7 @@ impl Destination {
                 progress::clear();
             }
             let complete = Complete { name: "standard output".into(), rename: None };
-            return Ok(Self { sink: Sink::Plain(Box::new(io::stdout())), complete });
+            return Ok(Self { sink: Sink::Plain(Box::new(io::stdout())), complete, outlives_pipe: false });
         };
         let name = path.display().to_string();
         let (file, rename) = open(path).map_err(|error| Failure::writing(&name, error))?;
@@ -42,7 +43,7 @@ impl Destination {
         } else {
             Sink::Plain(Box::new(file))
         };
-        Ok(Self { sink, complete: Complete { name, rename } })
+        Ok(Self { sink, complete: Complete { name, rename }, outlives_pipe: false })
     }
 
     /// Checks that these files can be written, and that no two are the same.
@@ -59,13 +60,18 @@ impl Destination {
         Ok(())
     }
 
+    /// Makes a closed pipe no reason to stop.
+    pub fn outlive_pipe(&mut self) {
+        self.outlives_pipe = true;
+    }
+
     /// Writes all of `bytes`.
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
         let outcome = match &mut self.sink {
             Sink::Plain(sink) => sink.write_all(bytes),
             Sink::Gzip(sink) => sink.write_all(bytes),
         };
-        outcome.map_err(|error| Failure::writing(&self.complete.name, error))
+        judge(outcome, &self.complete.name, self.outlives_pipe)
     }
 
     /// Writes what is still buffered.
@@ -74,7 +80,7 @@ impl Destination {
             Sink::Plain(mut sink) => sink.flush(),
             Sink::Gzip(sink) => sink.finish().map(drop),
         };
-        outcome.map_err(|error| Failure::writing(&self.complete.name, error))?;
+        judge(outcome, &self.complete.name, self.outlives_pipe)?;
         Ok(self.complete)
     }
 }
@@ -84,6 +90,13 @@ impl Complete {
     pub fn publish(self) -> Result<()> {
         let Some((temporary, target)) = self.rename else { return Ok(()) };
         temporary.persist(target).map_err(|failed| Failure::writing(&self.name, failed.error))
+    }
+}
+
+fn judge(outcome: io::Result<()>, name: &str, outlives_pipe: bool) -> Result<()> {
+    match outcome.map_err(|error| Failure::writing(name, error)) {
+        Err(Failure::ClosedPipe) if outlives_pipe => Ok(()),
+        outcome => outcome,
     }
 }
 

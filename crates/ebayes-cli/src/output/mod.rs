@@ -5,7 +5,7 @@ mod summary;
 mod table;
 
 pub use destination::{Complete, Destination};
-pub use summary::{Summary, rounded};
+pub use summary::{Summary, readable, rounded};
 pub use table::{Cells, Output, TableWriter, repeated_names};
 
 /// `text` with control characters escaped, so that a file's contents cannot drive the terminal.

@@ -111,7 +111,8 @@ impl Display for Summary {
     }
 }
 
-fn readable(value: &Value) -> String {
+/// Any value as a short line of text.
+pub fn readable(value: &Value) -> String {
     let nested = |value: &Value| match value {
         Value::Array(_) | Value::Object(_) => format!("({})", readable(value)),
         _ => readable(value),

@@ -128,3 +128,21 @@ fn limits_are_refused_by_name() {
     assert_refused(format!("id,estimate\na,1\n{},2\n", "x".repeat(17 << 20)), &["line 3", "16 MiB"]);
     assert_refused(format!("{}\n{}\n", "x,".repeat(500_001), "1,".repeat(500_001)), &["columns", "500000"]);
 }
+
+#[cfg(feature = "parquet")]
+#[test]
+fn parquet_cells_become_the_text_of_a_csv_file() {
+    // Written by pyarrow, with another codec for each column.
+    let file = crate::support::fixture("table.parquet");
+    let run = crate::support::run("shrink --prior normal --scale 1", &file).ok();
+    assert_eq!(run.texts("id"), ["a", "b, c", "", "Müller"]);
+    assert_eq!((run.texts("day")[1].as_str(), run.texts("se")[1].as_str()), ("2024-01-02", "0.1"));
+    assert_eq!(run.texts("post_mean")[..3].iter().step_by(2).collect::<Vec<_>>(), ["0.75", ""]);
+    assert_refused(&file[..file.len() / 2], &["cannot read"]);
+}
+
+#[cfg(not(feature = "parquet"))]
+#[test]
+fn parquet_names_its_feature() {
+    assert_refused(crate::support::fixture("table.parquet"), &["--features parquet"]);
+}

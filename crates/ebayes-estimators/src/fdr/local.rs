@@ -223,7 +223,7 @@ impl TwoGroups {
 
     /// For each row, the mean lfdr of the tests whose lfdr is at most its own.
     pub fn qvalues(&self, tests: &Tests) -> QValues {
-        let rates = tail_rates(&self.lfdrs(tests), None).expect("local rates are capped at 1, and have no weights");
+        let rates = tail_rates(self.lfdrs(tests), None).expect("local rates are capped at 1, and have no weights");
         QValues::new(rates, self.null.pi0)
     }
 

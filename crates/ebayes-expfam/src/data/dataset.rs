@@ -123,7 +123,7 @@ fn cached<T>(cell: &OnceLock<Arc<T>>, make: impl FnOnce() -> T) -> &T {
     })
 }
 
-fn panels<L: Dataset>(data: &L) -> &Panels {
+pub(super) fn panels<L: Dataset>(data: &L) -> &Panels {
     cached(&data.compression().panels, || {
         let panels = Panels::new(data.len(), |row| data.place(row));
         if data.compression().row_by_row { panels.row_by_row() } else { panels }

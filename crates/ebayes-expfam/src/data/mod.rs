@@ -2,6 +2,7 @@
 
 mod counts;
 mod dataset;
+mod digest;
 mod means;
 mod rates;
 mod skewed;
@@ -10,6 +11,7 @@ mod variances;
 
 pub use counts::Counts;
 pub use dataset::{Compression, Dataset};
+pub use digest::{Digest, Digestible};
 pub use means::{Means, NormalMeans, StudentMeans};
 pub use rates::Rates;
 pub use variances::Variances;

@@ -3,6 +3,7 @@
 mod interpolate;
 mod polynomial;
 mod rule;
+mod thin;
 
 use std::ops::Range;
 

@@ -80,7 +80,7 @@ pub fn shrink<L: Dataset>(prior: &(impl PriorFor<L> + ?Sized), data: &L, request
         let mut values = if wanted_again { values.clone() } else { std::mem::take(values) };
         finish(column, &mut values);
         if matches!(column, Column::SValue | Column::QValue) {
-            values = tail_rates(&values, data.weights())?;
+            values = tail_rates(values, data.weights())?;
         }
         columns.push((column, values));
     }

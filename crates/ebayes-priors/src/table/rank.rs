@@ -6,28 +6,29 @@ use rayon::prelude::*;
 /// For each row, the mean of `local` over the rows whose value is at most its own: s-values from
 /// lfsr, and q-values from lfdr. Ties get equal results, and each row counts `weights` times.
 ///
-/// A row that is NaN stands for a missing one: it stays NaN and changes no other.
+/// A row that is NaN stands for a missing one: it stays NaN and changes no other. A `Vec` is reused
+/// for the result.
 ///
 /// ```
-/// assert_eq!(ebayes_priors::tail_rates(&[0.5, 0.0, 0.25], None)?, [0.25, 0.0, 0.125]);
+/// assert_eq!(ebayes_priors::tail_rates([0.5, 0.0, 0.25], None)?, [0.25, 0.0, 0.125]);
 /// # Ok::<(), ebayes_core::Error>(())
 /// ```
 ///
 /// # Errors
 /// If a rate is outside \[0, 1\], a weight is negative or not finite, or the lengths differ.
-pub fn tail_rates(local: &[f64], weights: Option<&[f64]>) -> Result<Vec<f64>> {
-    Error::check_length("weight", local.len(), weights.map_or(local.len(), <[f64]>::len))?;
+pub fn tail_rates(local: impl Into<Vec<f64>>, weights: Option<&[f64]>) -> Result<Vec<f64>> {
+    let mut rates = local.into();
+    Error::check_length("weight", rates.len(), weights.map_or(rates.len(), <[f64]>::len))?;
     let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
     // Floats that are not negative order as their bits do.
-    let mut order = Vec::with_capacity(local.len());
-    for (row, &rate) in local.iter().enumerate().filter(|(_, rate)| !rate.is_nan()) {
+    let mut order = Vec::with_capacity(rates.len());
+    for (row, &rate) in rates.iter().enumerate().filter(|(_, rate)| !rate.is_nan()) {
         ebayes_core::Requirement::Probability.check("rate", rate).map_err(|error| error.in_row(row))?;
         ebayes_core::Requirement::NonNegative.check("weight", weight(row)).map_err(|error| error.in_row(row))?;
         order.push((rate.abs().to_bits(), row));
     }
     order.par_sort_unstable_by_key(|&(bits, row)| u128::from(bits) << 64 | row as u128);
 
-    let mut rates = vec![f64::NAN; local.len()];
     let (mut sum, mut count) = (0.0, 0.0);
     for ties in order.chunk_by(|a, b| a.0 == b.0) {
         let rate = f64::from_bits(ties[0].0);

@@ -1,0 +1,157 @@
+//! A few of the rows themselves, with positive weights, that have the moments of them all.
+//!
+//! By Carathéodory's theorem m + 1 weighted points in m dimensions can lose one and keep their sum.
+//! Applied to the means of 2m groups of rows, it halves the rows at a cost that does not depend on
+//! their number.
+
+use rayon::prelude::*;
+
+use super::{APART, Bounds, Node, Panels, Place};
+use crate::vectorized;
+
+/// Polynomials matched along a panel that is flat in one direction.
+const LINE_TERMS: usize = 16;
+/// Polynomials matched in a full panel, by the power of position that each power of scale goes with.
+/// These are all that have total degree 8 or less, and three more to fill whole vectors.
+const PLANE_SHAPE: [usize; 10] = [10, 9, 7, 6, 5, 4, 3, 2, 1, 1];
+const PLANE_TERMS: usize = 48;
+/// A polynomial that the others explain to within this is matched by matching them.
+const DEPENDENT: f64 = 1e-13;
+
+#[derive(Clone, Copy)]
+struct Point {
+    row: usize,
+    at: [f64; 2],
+    weight: f64,
+}
+
+impl Panels {
+    /// At most 48 rows of each panel, with positive weights, whose sum of any smooth function is that
+    /// of all the rows. Unlike a [`rule`](Self::rule) they are ordinary data, and can be thinned again.
+    pub fn thin(&self, place: impl Fn(usize) -> Place + Sync, weights: Option<&[f64]>) -> Vec<Node> {
+        let mut runs = vec![Vec::new(); self.panels.len()];
+        for chunk in &self.chunks {
+            chunk.runs().for_each(|(panel, run)| runs[panel].push((chunk.first_row, run)));
+        }
+        let panels = self.panels.par_iter().zip(runs).filter(|(panel, _)| panel.key != APART);
+        let thinned = panels.flat_map_iter(|(panel, runs)| {
+            let rows = runs.into_iter().flat_map(|(first, run)| run.iter().map(move |&row| first + usize::from(row)));
+            let point = |row| Point { row, at: place(row).coordinates(), weight: weights.map_or(1.0, |all| all[row]) };
+            let mut points = Vec::with_capacity(panel.count);
+            points.extend(rows.map(point).filter(|point| point.weight > 0.0));
+            if !self.keeps_rows {
+                thin_panel(&mut points, panel.bounds);
+            }
+            points.into_iter().map(|point| Node::new(point.row, point.weight))
+        });
+        thinned.collect()
+    }
+}
+
+fn thin_panel(points: &mut Vec<Point>, bounds: Bounds) {
+    let to_unit = bounds.to_unit();
+    match bounds.orders(2) {
+        [1, 1] => recombine(points, |_| [1.0]),
+        [_, 1] => recombine(points, |at| chebyshev::<LINE_TERMS>(to_unit(at)[0])),
+        [1, _] => recombine(points, |at| chebyshev::<LINE_TERMS>(to_unit(at)[1])),
+        _ => recombine(points, |at| plane_terms(to_unit(at))),
+    }
+}
+
+#[inline(always)]
+fn chebyshev<const N: usize>(t: f64) -> [f64; N] {
+    let mut terms = [t; N];
+    terms[0] = 1.0;
+    for k in 2..N {
+        terms[k] = 2.0 * terms[k / 2] * terms[k - k / 2] - terms[k % 2];
+    }
+    terms
+}
+
+#[inline(always)]
+fn plane_terms([u, v]: [f64; 2]) -> [f64; PLANE_TERMS] {
+    let (along_u, along_v) = (chebyshev::<10>(u), chebyshev::<10>(v));
+    let mut terms = [0.0; PLANE_TERMS];
+    let mut start = 0;
+    for (len, factor) in PLANE_SHAPE.into_iter().zip(along_v) {
+        for k in 0..len {
+            terms[start + k] = factor * along_u[k];
+        }
+        start += len;
+    }
+    terms
+}
+
+/// Leaves at most `M` points, with the same weighted sums of `terms`, whose first is 1.
+fn recombine<const M: usize>(points: &mut Vec<Point>, terms: impl Fn([f64; 2]) -> [f64; M]) {
+    while points.len() > M {
+        let size = points.len().div_ceil(2 * M);
+        let totals: Vec<f64> = points.chunks(size).map(|group| group.iter().map(|point| point.weight).sum()).collect();
+        let mut means = vec![[0.0; M]; totals.len()];
+        let mut kept = totals.clone();
+        vectorized! {
+            for ((group, mean), total) in points.chunks(size).zip(&mut means).zip(&totals) {
+                for point in group {
+                    let (share, values) = (point.weight / total, terms(point.at));
+                    mean.iter_mut().zip(values).for_each(|(mean, value)| *mean += share * value);
+                }
+            }
+            eliminate(&mut means, &mut kept);
+        }
+        for ((group, kept), total) in points.chunks_mut(size).zip(kept).zip(totals) {
+            group.iter_mut().for_each(|point| point.weight = point.weight / total * kept);
+        }
+        points.retain(|point| point.weight > 0.0);
+    }
+}
+
+/// Moves weight between `columns`, keeping their weighted sum, until at most `M` have any. The steps
+/// are those of the simplex method.
+#[inline(always)]
+fn eliminate<const M: usize>(columns: &mut [[f64; M]], weights: &mut [f64]) {
+    // `columns[..free]` are written in terms of the basis, and `owners` says whose they are.
+    let mut owners: Vec<usize> = (0..columns.len()).collect();
+    let mut free = columns.len();
+    let mut basis = [None; M];
+    for (term, member) in basis.iter_mut().enumerate() {
+        let size = |index: usize| columns[index][term].abs();
+        let largest = (0..free).max_by(|&a, &b| size(a).total_cmp(&size(b)));
+        if let Some(largest) = largest.filter(|&index| size(index) > DEPENDENT) {
+            free -= 1;
+            columns.swap(largest, free);
+            owners.swap(largest, free);
+            *member = Some(owners[free]);
+            pivot(&mut columns[..=free], term);
+        }
+    }
+    for last in (0..free).rev() {
+        let members = || {
+            basis
+                .iter()
+                .zip(columns[last])
+                .enumerate()
+                .filter_map(|(term, (member, rate))| Some((term, (*member)?, rate)))
+        };
+        let limits = members().filter(|step| step.2 < 0.0).map(|(term, member, rate)| (weights[member] / -rate, term));
+        let limit = limits.min_by(|a, b| a.0.total_cmp(&b.0)).filter(|limit| limit.0 < weights[owners[last]]);
+        let moved = limit.map_or(weights[owners[last]], |limit| limit.0);
+        members().for_each(|(_, member, rate)| weights[member] = (weights[member] + moved * rate).max(0.0));
+        weights[owners[last]] -= moved;
+        if let Some((_, term)) = limit {
+            basis[term].replace(owners[last]).into_iter().for_each(|left| weights[left] = 0.0);
+            pivot(&mut columns[..=last], term);
+        }
+    }
+}
+
+/// Rewrites the other columns for a basis in which the last one takes the place `term`.
+#[inline(always)]
+fn pivot<const M: usize>(columns: &mut [[f64; M]], term: usize) {
+    let Some((&mut entering, others)) = columns.split_last_mut() else { return };
+    let inverse = entering[term].recip();
+    for column in others {
+        let factor = column[term] * inverse;
+        column.iter_mut().zip(&entering).for_each(|(entry, entering)| *entry -= factor * entering);
+        column[term] = factor;
+    }
+}
