@@ -25,6 +25,8 @@ pub enum WarningKind {
     RowsLeftOut,
     /// The results are ones that no prior could give, such as a negative variance.
     Incoherent,
+    /// Some predictors are combinations of others, and were left out.
+    Redundant,
 }
 
 impl Warning {

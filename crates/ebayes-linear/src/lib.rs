@@ -3,6 +3,7 @@
 mod classification;
 mod input;
 mod matrix;
+pub mod mixed;
 mod regression;
 mod validation;
 

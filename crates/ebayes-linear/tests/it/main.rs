@@ -7,3 +7,4 @@ mod paths;
 mod reference;
 mod ridge;
 mod support;
+mod mixed;

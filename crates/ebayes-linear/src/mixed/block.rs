@@ -1,0 +1,78 @@
+//! One random term's share of the matrix Z, and of the covariance factor Λ.
+
+use std::ops::Range;
+
+/// The columns of Z that belong to one term: for each group, `width` of them.
+pub(super) struct Block {
+    /// The term's predictors, made orthogonal and of mean square 1.
+    pub(super) predictors: Vec<Vec<f64>>,
+    /// The group of each row.
+    pub(super) groups: Vec<usize>,
+    pub(super) group_count: usize,
+    /// The block's first column in Z.
+    pub(super) first_effect: usize,
+    /// Where its triangle of Λ starts in θ, which lists the entries row by row.
+    pub(super) first_parameter: usize,
+}
+
+impl Block {
+    pub(super) fn width(&self) -> usize {
+        self.predictors.len()
+    }
+
+    /// The block's columns of Z.
+    pub(super) fn effects(&self) -> Range<usize> {
+        self.first_effect..self.effects_of(self.group_count).start
+    }
+
+    /// One group's columns of Z.
+    pub(super) fn effects_of(&self, group: usize) -> Range<usize> {
+        let start = self.first_effect + group * self.width();
+        start..start + self.width()
+    }
+
+    /// The block's entries of θ.
+    pub(super) fn parameters(&self) -> Range<usize> {
+        self.first_parameter..self.parameter(self.width(), 0)
+    }
+
+    /// The place in θ of an entry of the triangle, with `column ≤ row`.
+    pub(super) fn parameter(&self, row: usize, column: usize) -> usize {
+        self.first_parameter + row * (row + 1) / 2 + column
+    }
+
+    /// Replaces one group's `values` by Λ times them.
+    pub(super) fn apply(&self, theta: &[f64], values: &mut [f64]) {
+        for i in (0..values.len()).rev() {
+            values[i] = (0..=i).map(|j| theta[self.parameter(i, j)] * values[j]).sum();
+        }
+    }
+
+    /// Replaces one group's `values` by Λᵀ times them.
+    #[inline]
+    pub(super) fn apply_transposed(&self, theta: &[f64], values: &mut [f64]) {
+        for j in 0..values.len() {
+            values[j] = (j..values.len()).map(|i| theta[self.parameter(i, j)] * values[i]).sum();
+        }
+    }
+
+    /// Adds the block's share of Zᵀ`column` to `totals`.
+    pub(super) fn add_totals(&self, column: &[f64], totals: &mut [f64]) {
+        for (j, predictor) in self.predictors.iter().enumerate() {
+            for ((&group, z), value) in self.groups.iter().zip(predictor).zip(column) {
+                totals[self.effects_of(group).start + j] += z * value;
+            }
+        }
+    }
+
+    /// Takes the block's share of ZΛu from `column`.
+    pub(super) fn subtract(&self, theta: &[f64], u: &[f64], column: &mut [f64]) {
+        let mut effects = u[self.effects()].to_vec();
+        effects.chunks_mut(self.width()).for_each(|group| self.apply(theta, group));
+        for (j, predictor) in self.predictors.iter().enumerate() {
+            for ((&group, z), value) in self.groups.iter().zip(predictor).zip(&mut *column) {
+                *value -= z * effects[group * self.width() + j];
+            }
+        }
+    }
+}

@@ -1,0 +1,24 @@
+//! Linear mixed models.
+
+mod awkward;
+mod formula;
+mod identities;
+mod lme4;
+
+use ebayes_core::Result;
+use ebayes_linear::mixed::{Frame, MixedFit, MixedModel};
+use proptest::test_runner::{Config, RngSeed};
+
+fn fit(formula: &str, frame: &Frame) -> Result<MixedFit> {
+    MixedModel::new(formula.parse()?).fit(frame)
+}
+
+fn cases(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+/// Asserts that `found` is within `tolerance` of `expected`, relative to it once it is above 1.
+#[track_caller]
+fn assert_near(found: f64, expected: f64, tolerance: f64) {
+    assert!((found - expected).abs() <= tolerance * expected.abs().max(1.0), "found {found}, expected {expected}");
+}
