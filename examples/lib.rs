@@ -27,6 +27,7 @@ macro_rules! manual {
 }
 
 manual! {
+    mixed_models: "../docs/mixed-models.md",
     readme: "../README.md",
     testing: "../docs/testing.md",
     sequences: "../docs/sequences.md",

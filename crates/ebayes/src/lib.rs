@@ -6,6 +6,8 @@ pub use ebayes_estimators::*;
 pub use ebayes_expfam::*;
 pub use ebayes_priors::*;
 
+#[cfg(feature = "linear")]
+pub use ebayes_linear as linear;
 pub use ebayes_numeric as numeric;
 #[cfg(feature = "sequence")]
 pub use ebayes_sequence as sequence;

@@ -6,6 +6,7 @@ mod hmm;
 mod shrink;
 mod smooth;
 mod steps;
+mod mixed;
 
 use crate::Result;
 
@@ -31,6 +32,7 @@ enum Command {
     Fdr(Box<fdr::Args>),
     Smooth(smooth::Args),
     Hmm(hmm::Args),
+    Mixed(mixed::Args),
     Completions(completions::Args),
 }
 
@@ -41,6 +43,7 @@ impl Cli {
             Command::Smooth(args) => args.common.start().and_then(|()| smooth::run(&args)),
             Command::Hmm(args) => args.common.start().and_then(|()| hmm::run(&args)),
             Command::Shrink(args) => args.common.start().and_then(|()| shrink::run(&args)),
+            Command::Mixed(args) => mixed::run(&args),
             Command::Completions(args) => completions::run(&args),
         }
     }

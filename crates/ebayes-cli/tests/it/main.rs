@@ -2,6 +2,7 @@
 
 mod fdr;
 mod manners;
+mod mixed;
 mod reading;
 mod report;
 mod sequences;
