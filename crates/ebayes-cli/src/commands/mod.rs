@@ -3,10 +3,10 @@
 mod completions;
 mod fdr;
 mod hmm;
+mod mixed;
 mod shrink;
 mod smooth;
 mod steps;
-mod mixed;
 
 use crate::Result;
 
@@ -30,9 +30,9 @@ Exit status: 0 for success, 1 for bad data, 2 for bad usage.";
 enum Command {
     Shrink(Box<shrink::Args>),
     Fdr(Box<fdr::Args>),
+    Mixed(Box<mixed::Args>),
     Smooth(smooth::Args),
     Hmm(hmm::Args),
-    Mixed(mixed::Args),
     Completions(completions::Args),
 }
 
@@ -40,10 +40,10 @@ impl Cli {
     pub(crate) fn run(self) -> Result<()> {
         match self.command {
             Command::Fdr(args) => args.common.start().and_then(|()| fdr::run(&args)),
+            Command::Mixed(args) => args.common.start().and_then(|()| mixed::run(&args)),
             Command::Smooth(args) => args.common.start().and_then(|()| smooth::run(&args)),
             Command::Hmm(args) => args.common.start().and_then(|()| hmm::run(&args)),
             Command::Shrink(args) => args.common.start().and_then(|()| shrink::run(&args)),
-            Command::Mixed(args) => mixed::run(&args),
             Command::Completions(args) => completions::run(&args),
         }
     }

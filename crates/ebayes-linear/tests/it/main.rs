@@ -3,8 +3,8 @@
 mod awkward;
 mod classifiers;
 mod horseshoe;
+mod mixed;
 mod paths;
 mod reference;
 mod ridge;
 mod support;
-mod mixed;

@@ -30,7 +30,7 @@ pub(crate) struct Args {
     predict: Option<PathBuf>,
 
     #[command(flatten)]
-    common: Common,
+    pub(super) common: Common,
 }
 
 const EXAMPLES: &str = "\
@@ -42,7 +42,6 @@ The table has a row for each random effect: group, level, term, post_mean, post_
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     let formula: Formula = args.formula.parse().map_err(|error| Failure::usage(format!("{error}")))?;
-    args.common.start()?;
     let table = args.common.read()?;
     let rows = Rows::to_fit(&table, &formula)?;
     let criterion = if args.ml { Criterion::MaximumLikelihood } else { Criterion::Reml };

@@ -7,14 +7,11 @@ mod lme4;
 
 use ebayes_core::Result;
 use ebayes_linear::mixed::{Frame, MixedFit, MixedModel};
-use proptest::test_runner::{Config, RngSeed};
+
+use crate::support::cases;
 
 fn fit(formula: &str, frame: &Frame) -> Result<MixedFit> {
     MixedModel::new(formula.parse()?).fit(frame)
-}
-
-fn cases(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
 /// Asserts that `found` is within `tolerance` of `expected`, relative to it once it is above 1.
