@@ -1,9 +1,12 @@
 //! The subcommands, one module each.
 
+mod classify;
 mod completions;
 mod fdr;
 mod hmm;
 mod mixed;
+mod predictors;
+mod regress;
 mod shrink;
 mod smooth;
 mod steps;
@@ -33,6 +36,8 @@ enum Command {
     Mixed(Box<mixed::Args>),
     Smooth(smooth::Args),
     Hmm(hmm::Args),
+    Regress(Box<regress::Args>),
+    Classify(Box<classify::Args>),
     Completions(completions::Args),
 }
 
@@ -44,6 +49,8 @@ impl Cli {
             Command::Smooth(args) => args.common.start().and_then(|()| smooth::run(&args)),
             Command::Hmm(args) => args.common.start().and_then(|()| hmm::run(&args)),
             Command::Shrink(args) => args.common.start().and_then(|()| shrink::run(&args)),
+            Command::Regress(args) => args.common.start().and_then(|()| regress::run(&args)),
+            Command::Classify(args) => args.common.start().and_then(|()| classify::run(&args)),
             Command::Completions(args) => completions::run(&args),
         }
     }

@@ -1,0 +1,135 @@
+"""Races the regressions and shrunken centroids against lars, glmnet, pamr and scikit-learn.
+
+Usage: python benches/peers/regression.py [RACE ...]
+
+Each time is the best of up to three runs, from the matrix in memory to the answer.
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.linear_model import BayesianRidge, RidgeCV  # type: ignore[import-untyped]
+
+Array = NDArray[np.float64]
+Timed = tuple[float, Array]
+
+OURS = ["cargo", "bench", "-q", "-p", "ebayes-benches", "--bench", "regression", "--"]
+R = ["Rscript", str(Path(__file__).with_suffix(".R"))]
+
+
+@dataclass
+class Problem:
+    """Columns that share ten factors, of which twenty carry the signal."""
+
+    x: Array
+    y: Array
+
+    @staticmethod
+    def simulate(rows: int, columns: int) -> "Problem":
+        random = np.random.default_rng(1)
+        factors = random.normal(size=(rows, 10)) @ random.normal(size=(10, columns))
+        x = random.normal(size=(rows, columns)) + 0.2 * factors
+        y = x[:, :20] @ random.normal(size=20) + 3 * random.normal(size=rows)
+        # Scaled already, so that every tool solves the same problem.
+        x -= x.mean(axis=0)
+        return Problem(x / np.linalg.norm(x, axis=0), y - y.mean())
+
+    def penalties(self) -> Array:
+        span = 1e-2 if self.x.shape[1] >= len(self.y) else 1e-4
+        return np.geomspace(1, span, 100) * float(np.abs(self.x.T @ self.y).max())
+
+    def run(self, command: list[str], job: str) -> Timed:
+        with tempfile.TemporaryDirectory() as folder:
+            files = {"x": self.x, "y": self.y, "settings": self.penalties()}
+            for name, values in files.items():
+                values.astype("<f8").tofile(Path(folder, name))
+            subprocess.run([*command, job, folder, str(len(self.y))], check=True)
+            answer = np.fromfile(Path(folder, "answer"), "<f8")
+        return float(answer[0]), answer[1:]
+
+
+def best_of_three(job: Callable[[], Array]) -> Timed:
+    seconds: list[float] = []
+    while True:
+        start = time.perf_counter()
+        answer = job()
+        seconds.append(time.perf_counter() - start)
+        if len(seconds) == 3 or sum(seconds) > 2:
+            return min(seconds), answer
+
+
+def difference(ours: Array, theirs: Array, limit: float) -> str:
+    error = np.abs(ours - theirs).max() / np.abs(theirs).max()
+    assert error <= limit, f"the answers differ by {error}"
+    return f"differ by {error:.0e}"
+
+
+def lars(job: str, problem: Problem, ours: Array) -> tuple[float, str]:
+    seconds, theirs = problem.run(R, job)
+    return seconds, f"{len(theirs)} knots {difference(ours[:-1], theirs, 1e-8)}"
+
+
+def pamr(problem: Problem, ours: Array) -> tuple[float, str]:
+    seconds, theirs = problem.run(R, "centroids")
+    return seconds, f"training errors {difference(ours, theirs, 0)}"
+
+
+def glmnet(problem: Problem, ours: Array) -> tuple[float, str]:
+    seconds, theirs = problem.run(R, "descent")
+
+    def objectives(path: Array) -> Array:
+        coefficients = path.reshape(100, -1)
+        rss = np.sum((problem.y - coefficients @ problem.x.T) ** 2, axis=1)
+        return np.asarray(rss / 2 + problem.penalties() * np.abs(coefficients).sum(1))
+
+    excess = objectives(theirs) / objectives(ours) - 1
+    assert excess.min() > -1e-10 and excess.max() < 1e-2, excess
+    return seconds, f"its objective is higher by up to {excess.max():.0e}"
+
+
+def ridge_cv(problem: Problem, ours: Array) -> tuple[float, str]:
+    model = RidgeCV(alphas=np.logspace(-4, 4, 81))
+    seconds, theirs = best_of_three(lambda: model.fit(problem.x, problem.y).alpha_)
+    return seconds, f"penalties {difference(ours, theirs, 0.13)}, within its grid step"
+
+
+def bayesian_ridge(problem: Problem, ours: Array) -> tuple[float, str]:
+    model = BayesianRidge(alpha_1=0, alpha_2=0, lambda_1=0, lambda_2=0)
+    seconds, theirs = best_of_three(lambda: model.fit(problem.x, problem.y).coef_)
+    return seconds, f"coefficients {difference(ours, theirs, 1e-3)}"
+
+
+RACES: dict[str, tuple[str, Callable[[Problem, Array], tuple[float, str]]]] = {
+    "lar": ("lars", partial(lars, "lar")),
+    "lasso": ("lars", partial(lars, "lasso")),
+    "descent": ("glmnet", glmnet),
+    "centroids": ("pamr", pamr),
+    "ridge": ("RidgeCV", ridge_cv),
+    "evidence": ("BayesianRidge", bayesian_ridge),
+}
+
+
+def main() -> None:
+    for rows, columns in [(5000, 500), (200, 10000)]:
+        problem = Problem.simulate(rows, columns)
+        for job in sys.argv[1:] or RACES:
+            peer, race = RACES[job]
+            ours, answer = problem.run(OURS, job)
+            theirs, agreement = race(problem, answer)
+            print(
+                f"{rows} x {columns} {job}: {ours * 1e3:.0f} ms, "
+                f"{peer} {theirs * 1e3:.0f} ms, {theirs / ours:.1f}x; {agreement}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
