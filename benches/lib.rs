@@ -44,3 +44,12 @@ pub fn workload(rows: usize, equal: bool) -> (Vec<f64>, Vec<f64>) {
 pub fn arguments() -> Vec<String> {
     std::env::args().skip(1).filter(|argument| argument != "--bench").collect()
 }
+
+/// The numbers among the [`arguments`], or else `usual`; and whether a case is among the other
+/// words, which every case is if there are none.
+pub fn sizes_and_names(usual: &[usize]) -> (Vec<usize>, impl Fn(&str) -> bool + use<>) {
+    let sizes: Vec<usize> = arguments().iter().flat_map(|word| word.parse()).collect();
+    let names: Vec<String> = arguments().into_iter().filter(|word| word.parse::<usize>().is_err()).collect();
+    let wanted = move |case: &str| names.is_empty() || names.iter().any(|name| name == case);
+    (if sizes.is_empty() { usual.to_vec() } else { sizes }, wanted)
+}

@@ -4,7 +4,7 @@
 //! `exp`, beside its target. The default is 1,000 and 1,000,000 rows, and every family.
 
 use ebayes::*;
-use ebayes_benches::{arguments, best_of, exp_unit, workload};
+use ebayes_benches::{best_of, exp_unit, sizes_and_names, workload};
 
 struct Case {
     name: &'static str,
@@ -24,14 +24,12 @@ fn cases() -> Vec<Case> {
         case("scale-mixture", erase(NormalMixture::family()), [15, 60, 0]),
         case("unimodal", erase(Unimodal::family()), [40, 200, 0]),
         case("npmle", erase(Npmle::new()), [40, 200, 5000]),
+        case("auto", erase(Auto::new()), [200, 1000, 0]),
     ]
 }
 
 fn main() -> Result<()> {
-    let (sizes, names): (Vec<String>, Vec<String>) =
-        arguments().into_iter().partition(|word| word.parse::<usize>().is_ok());
-    let sizes: Vec<usize> =
-        if sizes.is_empty() { vec![1000, 1_000_000] } else { sizes.iter().flat_map(|size| size.parse()).collect() };
+    let (sizes, wanted) = sizes_and_names(&[1000, 1_000_000]);
     let request = Request::new([Column::Mean, Column::Sd, Column::Lfsr]);
     let unit = exp_unit();
     println!("one unit is {:.2} ns\n", 1e9 * unit);
@@ -44,7 +42,7 @@ fn main() -> Result<()> {
             let (estimates, se) = workload(rows, equal);
             let data =
                 || if equal { NormalMeans::with_common_se(&estimates, 1.0) } else { NormalMeans::new(&estimates, &se) };
-            for case in cases().iter().filter(|case| names.is_empty() || names.iter().any(|name| name == case.name)) {
+            for case in cases().iter().filter(|case| wanted(case.name)) {
                 let job = || data().and_then(|data| shrink(case.family.fit(&data)?.prior(), &data, &request));
                 job()?;
                 let runs = (0.3 / best_of(1, job)).clamp(2.0, 100.0) as usize;

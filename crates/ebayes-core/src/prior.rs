@@ -28,6 +28,11 @@ pub trait Prior: Any + Send + Sync {
     fn parameters(&self) -> Vec<(Cow<'static, str>, Parameter)> {
         Vec::new()
     }
+
+    /// If it is a blend of other priors, those with their weights.
+    fn parts(&self) -> Vec<(f64, &dyn Prior)> {
+        Vec::new()
+    }
 }
 
 /// The value of one of a prior's [parameters](Prior::parameters).
@@ -104,6 +109,10 @@ impl<P: Prior + ?Sized> Prior for Box<P> {
 
     fn parameters(&self) -> Vec<(Cow<'static, str>, Parameter)> {
         (**self).parameters()
+    }
+
+    fn parts(&self) -> Vec<(f64, &dyn Prior)> {
+        (**self).parts()
     }
 }
 

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod auto;
 mod bootstrap;
 mod fdr;
 mod james_stein;
@@ -7,6 +8,7 @@ mod robbins;
 mod threshold;
 mod tweedie;
 
+pub use auto::{Auto, Candidate, Chosen};
 pub use bootstrap::{Bootstrap, Bootstrapped, Interval, Uncertainty};
 pub use fdr::{Fdr, LocalFdr, Null, NullFit, Power, QValues, Tests, TwoGroups, z_from_t};
 pub use james_stein::{JamesStein, JamesSteinFit};

@@ -1,5 +1,6 @@
 //! Priors, their posteriors, and fitting them.
 
+mod blend;
 mod conjugate;
 mod fay_herriot;
 mod fit;
@@ -19,6 +20,7 @@ mod spline;
 mod table;
 mod theory;
 
+pub use blend::{Bagged, Blend, Integrated};
 pub use conjugate::{Beta, BetaFamily, Gamma, GammaFamily, InverseGamma, InverseGammaFamily, ModeratedT};
 pub use fay_herriot::{FayHerriot, FayHerriotFamily};
 pub use fit::{LocationScaleFamily, SpikedFamily, assess};
@@ -26,7 +28,10 @@ pub use full_bayes::{FullBayes, Gibbs, Hierarchy, Hyperparameter, JointDraws};
 pub use groups::Groups;
 pub use laplace::{Exponential, Laplace};
 pub use location_scale::LocationScale;
-pub use mixture::{Discrete, NormalMixture, NormalMixtureFamily, Npmle, Unimodal, UnimodalFamily, UnimodalShape};
+pub use mixture::{
+    Discrete, LocationMixture, LocationMixtureFamily, NormalMixture, NormalMixtureFamily, Npmle, Unimodal,
+    UnimodalFamily, UnimodalShape,
+};
 pub use normal::Normal;
 pub use numeric::Numeric;
 #[cfg(feature = "statrs")]

@@ -1,13 +1,10 @@
 use std::borrow::Cow;
 
 use ebayes_core::{Likelihood, Parameter, PointMass, Posterior, Prior, PriorFor, Requirement, Result, Split};
-use ebayes_numeric::vectorized;
-use ebayes_special::slice;
 
 use crate::LocationScale;
-use crate::location_scale::BLOCK;
 use crate::noise::mix_splits;
-use crate::posterior::SpikeAndSlab;
+use crate::posterior::{SpikeAndSlab, add_ln_terms};
 
 /// A spike and a slab: the effect is exactly the slab's centre with probability `pi0`, and else
 /// follows the slab. `Spiked<Normal>` is the point-normal prior.
@@ -89,19 +86,10 @@ impl<L: Likelihood, P: LocationScale + PriorFor<L>> PriorFor<L> for Spiked<P> {
     fn ln_marginal_into(&self, data: &L, start: usize, out: &mut [f64]) -> Result<()> {
         self.slab.ln_marginal_into(data, start, out)?;
         let [ln_pi0, ln_pi1] = self.ln_weights();
-        for (block, out) in out.chunks_mut(BLOCK).enumerate() {
-            let lesser = &mut [0.0; BLOCK][..out.len()];
-            ln_null_into(data, self.slab.center(), start + block * BLOCK, lesser);
-            vectorized! {
-                for (greater, lesser) in out.iter_mut().zip(&mut *lesser) {
-                    let (spike, slab) = (ln_pi0 + *lesser, ln_pi1 + *greater);
-                    (*greater, *lesser) = (spike.max(slab), (-(spike - slab).abs()).max(-100.0));
-                }
-            }
-            slice::exp(lesser);
-            slice::ln_1p(lesser);
-            out.iter_mut().zip(lesser).for_each(|(greater, excess)| *greater += *excess);
-        }
+        out.iter_mut().for_each(|log| *log += ln_pi1);
+        let mut ln_nulls = vec![0.0; out.len()];
+        ln_null_into(data, self.slab.center(), start, &mut ln_nulls);
+        add_ln_terms(out, ln_pi0, &mut ln_nulls);
         Ok(())
     }
 

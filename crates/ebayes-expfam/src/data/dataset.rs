@@ -35,6 +35,18 @@ pub trait Dataset: Likelihood + Sized {
         Ok(self.rebuild(&rows.iter().map(|&row| Node::new(row, self.weight(row))).collect::<Vec<_>>()))
     }
 
+    /// The rows in an order that depends on their values alone. Random choices made in this order do
+    /// not change when the rows are shuffled.
+    fn canonical_order(&self) -> Vec<usize> {
+        let key = |row: usize| {
+            let peak = self.landmark(row);
+            [peak.at, peak.width, self.weight(row)]
+        };
+        let mut keyed: Vec<_> = (0..self.len()).map(|row| (key(row), self.place(row).kind, row)).collect();
+        keyed.sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
+        keyed.into_iter().map(|entry| entry.2).collect()
+    }
+
     /// Weighted rows, about as many at any size, whose sum of a smooth function is that of the
     /// regular rows. Some weights may be negative. Fits run on these.
     fn summary(&self) -> &Self {

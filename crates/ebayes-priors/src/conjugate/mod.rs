@@ -14,6 +14,7 @@ use ebayes_special::{ln_beta_p, ln_beta_q};
 pub use gamma::{Gamma, GammaFamily};
 pub use inverse_gamma::{InverseGamma, InverseGammaFamily};
 pub use moderated::ModeratedT;
+pub(crate) use search::{Conjugate, pooled};
 
 /// The finite ones among some parameters. A point mass has only its place left.
 fn finite_parameters<const N: usize>(parameters: [(&'static str, f64); N]) -> Vec<(Cow<'static, str>, Parameter)> {

@@ -16,7 +16,7 @@ const SCAN_END: f64 = -3.0;
 const TOLERANCE: f64 = 1e-9;
 
 /// A family whose members close in on a point as their concentration grows.
-pub(super) trait Conjugate<L: Dataset>: PriorFor<L> + Sized {
+pub(crate) trait Conjugate<L: Dataset>: PriorFor<L> + Sized {
     /// The member with this location, in the likelihood's natural parameter.
     fn member(location: f64, concentration: f64) -> Self;
 
@@ -40,7 +40,7 @@ fn log_likelihood<L: Dataset>(prior: &impl PriorFor<L>, data: &L) -> Result<f64>
 }
 
 /// The one effect that fits all the rows best.
-pub(super) fn pooled<L: Dataset, P: Conjugate<L>>(data: &L) -> Result<f64> {
+pub(crate) fn pooled<L: Dataset, P: Conjugate<L>>(data: &L) -> Result<f64> {
     let rows = (0..data.len()).filter(|&row| data.is_regular(row));
     // In units of the largest weight, so that no product overflows.
     let unit = rows.clone().map(|row| data.weight(row)).fold(0.0, f64::max);

@@ -1,6 +1,6 @@
 //! The settings of location-scale fits.
 
-use ebayes_core::{Family, Fit, PriorFor, Requirement, Result};
+use ebayes_core::{Family, Fit, PriorFor, Result};
 use ebayes_expfam::Dataset;
 
 use super::search::{Found, Search};
@@ -23,7 +23,7 @@ use crate::{LocationScale, Spiked};
 /// # Ok::<(), ebayes_core::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct LocationScaleFamily<P>(Search<P>);
+pub struct LocationScaleFamily<P>(pub(crate) Search<P>);
 
 /// A [`LocationScaleFamily`] with a point mass at its centre, made by
 /// [`spiked`](LocationScaleFamily::spiked).
@@ -42,7 +42,7 @@ pub struct LocationScaleFamily<P>(Search<P>);
 /// # Ok::<(), ebayes_core::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct SpikedFamily<P>(Search<P>);
+pub struct SpikedFamily<P>(pub(crate) Search<P>);
 
 macro_rules! placement_settings {
     () => {
@@ -103,7 +103,7 @@ impl<P: LocationScale> LocationScaleFamily<P> {
     where
         P: PriorFor<L>,
     {
-        checked_search(&self.0, data)
+        self.0.checked(data)
     }
 
     /// The nearest maximum, with no global search.
@@ -142,18 +142,6 @@ impl<P: LocationScale> SpikedFamily<P> {
     }
 }
 
-fn checked_search<L: Dataset, P: LocationScale + PriorFor<L>>(search: &Search<P>, data: &L) -> Result<(P, Found)> {
-    search.shape.placed(search.center.unwrap_or(0.0), search.scale.unwrap_or(1.0))?;
-    Requirement::Probability.check("pi0", search.pi0.unwrap_or(0.0))?;
-    let found = match (search.center, search.scale, search.pi0) {
-        (Some(center), Some(scale), Some(pi0)) if data.sketch().is_empty() => {
-            Found { center, scale, pi0, height: 0.0, converged: true }
-        }
-        _ => search.run(data)?,
-    };
-    Ok((search.shape.placed(found.center, found.scale)?, found))
-}
-
 impl<L: Dataset, P: LocationScale + PriorFor<L>> Family<L> for LocationScaleFamily<P> {
     type Prior = P;
 
@@ -167,7 +155,7 @@ impl<L: Dataset, P: LocationScale + PriorFor<L>> Family<L> for SpikedFamily<P> {
     type Prior = Spiked<P>;
 
     fn fit(&self, data: &L) -> Result<Fit<Spiked<P>>> {
-        let (slab, found) = checked_search(&self.0, data)?;
+        let (slab, found) = self.0.checked(data)?;
         let on_boundary = (self.0.scale.is_none() && found.scale == 0.0)
             || (self.0.pi0.is_none() && (found.pi0 == 0.0 || found.pi0 == 1.0));
         let fit = assess(Spiked::new(found.pi0, slab)?, data)?;

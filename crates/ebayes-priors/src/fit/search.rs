@@ -3,7 +3,7 @@
 //! The share of nulls is maximised exactly at every step. Scans on the sketch find each hill, and
 //! Newton's method climbs the highest on the summary.
 
-use ebayes_core::{Error, PriorFor, Result};
+use ebayes_core::{Error, PriorFor, Requirement, Result};
 use ebayes_expfam::Dataset;
 use ebayes_numeric::{Coordinate, dot, maximize};
 
@@ -18,12 +18,12 @@ const TOLERANCE: f64 = 1e-8;
 
 /// A location-scale family, with `None` for each parameter that is free.
 #[derive(Clone, Debug)]
-pub(super) struct Search<P> {
-    pub(super) shape: P,
-    pub(super) center: Option<f64>,
-    pub(super) scale: Option<f64>,
-    pub(super) pi0: Option<f64>,
-    pub(super) start: Option<[f64; 2]>,
+pub(crate) struct Search<P> {
+    pub(crate) shape: P,
+    pub(crate) center: Option<f64>,
+    pub(crate) scale: Option<f64>,
+    pub(crate) pi0: Option<f64>,
+    pub(crate) start: Option<[f64; 2]>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -37,7 +37,23 @@ pub(crate) struct Found {
 }
 
 impl<P: LocationScale> Search<P> {
-    pub(super) fn run<L: Dataset>(&self, data: &L) -> Result<Found>
+    /// The best slab, and where the search ended.
+    pub(crate) fn checked<L: Dataset>(&self, data: &L) -> Result<(P, Found)>
+    where
+        P: PriorFor<L>,
+    {
+        self.shape.placed(self.center.unwrap_or(0.0), self.scale.unwrap_or(1.0))?;
+        Requirement::Probability.check("pi0", self.pi0.unwrap_or(0.0))?;
+        let found = match (self.center, self.scale, self.pi0) {
+            (Some(center), Some(scale), Some(pi0)) if data.sketch().is_empty() => {
+                Found { center, scale, pi0, height: 0.0, converged: true }
+            }
+            _ => self.run(data)?,
+        };
+        Ok((self.shape.placed(found.center, found.scale)?, found))
+    }
+
+    fn run<L: Dataset>(&self, data: &L) -> Result<Found>
     where
         P: PriorFor<L>,
     {

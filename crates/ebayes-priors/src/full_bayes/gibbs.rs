@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::FullBayes;
 use super::model::Problem;
-use super::trapezoid::improper;
+use crate::fit::improper;
 
 /// The most values that one call may return.
 const MOST_VALUES: f64 = 1e9;

@@ -5,7 +5,6 @@ mod hierarchy;
 mod hyperparameter;
 mod model;
 mod quadrature;
-mod trapezoid;
 
 pub use gibbs::{Gibbs, JointDraws};
 pub use hierarchy::Hierarchy;

@@ -8,10 +8,13 @@ use ebayes_numeric::{Coordinate, maximize};
 
 use super::hierarchy::Slice;
 use super::model::Problem;
-use super::trapezoid::{Trapezoid, improper};
 use super::{FullBayes, Hierarchy};
+use crate::fit::{Precision, Trapezoid, improper};
 use crate::noise::UnderNormalNoise;
 use crate::{Horseshoe, ScaleMixture, assess};
+
+/// The variables are logarithms, so the upper tail also carries moments, and is followed further.
+const PRECISION: Precision = Precision { agreement: 3e-4, falls: [22.0, 60.0] };
 
 /// A peak this far below the highest adds nothing to the integral.
 const NEGLIGIBLE: f64 = 22.0;
@@ -42,7 +45,7 @@ impl Family<NormalMeans> for FullBayes {
                 seen.push((ln_sigma, rule.peak));
                 Ok((rule.ln_value, rule))
             };
-            let outer = Trapezoid::new(slice, guess(ln_sigma, 0.8), span(1))?;
+            let outer = Trapezoid::new(slice, guess(ln_sigma, 0.8), span(1), PRECISION)?;
             let resolved = outer.nodes.iter().all(|node| node.payload.resolved || node.ln_share < -12.0);
             let slices = outer.nodes.iter().map(|node| problem.record(node.at, node.ln_share, &node.payload));
             (outer.ln_value, resolved && outer.resolved, slices.collect())
@@ -116,7 +119,7 @@ impl Problem<'_> {
                 _ => Err(Error::numerical(format!("the posterior of τ is not a number at {:?}", ln_ratio.exp()))),
             }
         };
-        Trapezoid::new(height, guess, cover)
+        Trapezoid::new(height, guess, cover, PRECISION)
     }
 
     fn record(&self, ln_sigma: f64, ln_share: f64, rule: &Trapezoid<f64>) -> Slice {

@@ -2,6 +2,7 @@
 
 mod centered;
 mod discrete;
+mod locations;
 mod normals;
 mod npmle;
 mod solve;
@@ -13,9 +14,12 @@ use std::borrow::{Borrow, Cow};
 pub use centered::{NormalMixtureFamily, UnimodalFamily, UnimodalShape};
 pub use discrete::Discrete;
 use ebayes_core::{Error, Parameter, Requirement, Result};
+pub use locations::{LocationMixture, LocationMixtureFamily};
 pub use normals::NormalMixture;
 pub use npmle::Npmle;
 pub use unimodal::Unimodal;
+
+use crate::posterior::add_ln_terms;
 
 /// Distinct points in increasing order, with positive weights that add up to 1.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,9 +39,7 @@ impl Weighted {
         let (points, weights) =
             (requirement.collect(name, points)?, Requirement::NonNegative.collect("weights", weights)?);
         Error::check_length("weights", points.len(), weights.len())?;
-        let total = Requirement::Positive.check("the sum of the weights", weights.iter().sum())?;
-        // Weights that are already shares stay as they are, so that a saved prior loads bit for bit.
-        let total = if (total - 1.0).abs() < 1e-12 { 1.0 } else { total };
+        let total = normalizer(&weights)?;
         let shares = points.into_iter().zip(weights).map(|(point, weight)| (point + 0.0, weight / total));
         let mut pairs: Vec<(f64, f64)> = shares.filter(|pair| pair.1 > 0.0).collect();
         pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -77,25 +79,18 @@ impl Weighted {
         if let [only] = self.points[..] {
             return component(only, out);
         }
-        let len = out.len();
-        let mut logs = vec![0.0; len * self.points.len()];
         out.fill(f64::NEG_INFINITY);
-        for ((logs, &point), ln_weight) in logs.chunks_mut(len.max(1)).zip(&self.points).zip(&self.ln_weights) {
-            component(point, logs);
-            ebayes_numeric::vectorized! {
-                for (log, most) in logs.iter_mut().zip(&mut *out) {
-                    *log += ln_weight;
-                    *most = most.max(*log);
-                }
-            }
+        let mut terms = vec![0.0; out.len()];
+        for (&point, &ln_weight) in self.points.iter().zip(&self.ln_weights) {
+            component(point, &mut terms);
+            add_ln_terms(out, ln_weight, &mut terms);
         }
-        let mut sums = vec![0.0; len];
-        for logs in logs.chunks_mut(len.max(1)) {
-            ebayes_numeric::vectorized! { logs.iter_mut().zip(&*out).for_each(|(log, most)| *log = (*log - most).max(-100.0)) }
-            ebayes_special::slice::exp(logs);
-            sums.iter_mut().zip(logs).for_each(|(sum, term)| *sum += *term);
-        }
-        ebayes_special::slice::ln(&mut sums);
-        out.iter_mut().zip(sums).for_each(|(most, ln_sum)| *most += ln_sum);
     }
+}
+
+/// What to divide weights by to make them shares. Those that are shares already stay as they are,
+/// so that a saved prior loads bit for bit.
+pub(crate) fn normalizer(weights: &[f64]) -> Result<f64> {
+    let total = Requirement::Positive.check("the sum of the weights", weights.iter().sum())?;
+    Ok(if (total - 1.0).abs() < 1e-12 { 1.0 } else { total })
 }

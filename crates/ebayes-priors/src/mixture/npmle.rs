@@ -63,10 +63,9 @@ impl<L: Dataset> Family<L> for Npmle {
         let grid = thinned(effects_near(data.sketch(), &[-1.0, -0.5, 0.0, 0.5, 1.0]), 0.35);
         let grid = grid.iter().map(|point| point.at).collect();
         let summary = data.summary();
-        let mut order: Vec<usize> = (0..summary.len()).collect();
-        order.sort_by(|&a, &b| summary.landmark(a).at.total_cmp(&summary.landmark(b).at));
-        let mixing =
-            MixtureSearch::new(grid, target).start(self.start.clone()).solve(&Points(summary.select(&order)?))?;
+        let mixing = MixtureSearch::new(grid, target)
+            .start(self.start.clone())
+            .solve(&Points(summary.select(&summary.canonical_order())?))?;
 
         let (mut atoms, weights): (Vec<f64>, Vec<f64>) = mixing.atoms.into_iter().unzip();
         if let [only] = &mut atoms[..] {

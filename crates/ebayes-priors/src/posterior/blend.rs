@@ -12,12 +12,20 @@ pub(crate) struct Blend<P> {
     shares: Vec<f64>,
     ln_marginal: f64,
     mean: f64,
+    /// Whether the parts' weights on their centres make one for the whole.
+    has_kappa: bool,
 }
 
 impl<P: Posterior> Blend<P> {
     /// The posterior under a mixture of priors: each part comes with its prior's log weight.
     pub(crate) fn by_evidence(parts: impl IntoIterator<Item = (f64, P)>) -> Self {
         Self::new(parts.into_iter().map(|(ln_weight, part)| (ln_weight + part.ln_marginal(), part)))
+    }
+
+    /// The same, where the weights stay as they are. The marginal density is still the mixture's.
+    pub(crate) fn by_weight(parts: Vec<(f64, P)>) -> Self {
+        let ln_marginal = exponentiate(&mut parts.iter().map(|part| part.0 + part.1.ln_marginal()).collect::<Vec<_>>());
+        Self { ln_marginal, ..Self::new(parts) }
     }
 
     /// Each part comes with the logarithm of its mass. Their total is the marginal density.
@@ -33,13 +41,18 @@ impl<P: Posterior> Blend<P> {
         // Counted from the likeliest part, so that a common offset costs no digits.
         let origin = shares.iter().zip(&parts).max_by(|a, b| a.0.total_cmp(b.0)).map_or(f64::NAN, |top| top.1.mean());
         let mean = origin + shares.iter().zip(&parts).map(|(share, part)| share * (part.mean() - origin)).sum::<f64>();
-        Self { parts, ln_shares, shares, ln_marginal, mean }
+        Self { parts, ln_shares, shares, ln_marginal, mean, has_kappa: true }
     }
 
     /// Multiplies the marginal density by a factor that the parts share.
     pub(crate) fn times(mut self, ln_factor: f64) -> Self {
         self.ln_marginal += ln_factor;
         self
+    }
+
+    /// For parts whose centres differ.
+    pub(crate) fn without_kappa(self) -> Self {
+        Self { has_kappa: false, ..self }
     }
 
     fn likely(&self) -> impl Iterator<Item = (f64, &P)> + Clone {
@@ -113,7 +126,8 @@ impl<P: Posterior> Posterior for Blend<P> {
     }
 
     fn kappa(&self) -> Option<f64> {
-        self.shares.iter().zip(&self.parts).map(|(share, part)| Some(share * part.kappa()?)).sum()
+        let kappas = self.shares.iter().zip(&self.parts).map(|(share, part)| Some(share * part.kappa()?));
+        kappas.sum::<Option<f64>>().filter(|_| self.has_kappa)
     }
 
     fn draw(&self, uniform: &mut dyn FnMut() -> f64) -> f64 {

@@ -56,3 +56,16 @@ pub(crate) fn possible<'a>(
         Err(Error::unsuitable(format!("the row at {:?} is impossible under the prior", data.landmark(row).at)))
     }
 }
+
+/// Replaces each of `logs` by ln(e^log + e^(`ln_weight` + term)). The terms are used up.
+pub(crate) fn add_ln_terms(logs: &mut [f64], ln_weight: f64, terms: &mut [f64]) {
+    vectorized! {
+        for (log, term) in logs.iter_mut().zip(&mut *terms) {
+            let other = ln_weight + *term;
+            (*log, *term) = (log.max(other), (-(*log - other).abs()).max(-100.0));
+        }
+    }
+    slice::exp(terms);
+    slice::ln_1p(terms);
+    vectorized! { logs.iter_mut().zip(&*terms).for_each(|(log, excess)| *log += excess) }
+}

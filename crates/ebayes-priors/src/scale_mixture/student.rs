@@ -116,7 +116,7 @@ impl StudentTFamily {
         Self { placements: self.placements.starting_at(prior.center(), prior.scale()), ..self }
     }
 
-    fn with_df(&self, df: f64) -> Result<LocationScaleFamily<StudentT>> {
+    pub(crate) fn with_df(&self, df: f64) -> Result<LocationScaleFamily<StudentT>> {
         Ok(self.placements.with_shape(StudentT::new(0.0, 1.0, df)?))
     }
 

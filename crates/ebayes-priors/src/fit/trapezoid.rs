@@ -11,32 +11,41 @@ use ebayes_special::ln_sum_exp;
 const STRAIGHT: f64 = 5.0;
 const FIRST_STEP: f64 = 0.65;
 const MOST_HALVINGS: usize = 6;
-const AGREEMENT: f64 = 3e-4;
-/// How far the log-density falls at the two ends. The variables are logarithms, so the upper tail
-/// also carries moments.
-const FALLS: [f64; 2] = [22.0, 60.0];
 /// A density that has not fallen this far from its peak has no integral that `f64` can hold.
 const FARTHEST: f64 = 250.0;
 
-pub(super) struct Node<T> {
-    pub(super) at: f64,
-    pub(super) ln_density: f64,
-    pub(super) ln_share: f64,
-    pub(super) payload: T,
+#[derive(Clone, Copy)]
+pub(crate) struct Precision {
+    /// The difference allowed between the even and odd nodes.
+    pub(crate) agreement: f64,
+    /// How far the log-density falls at the two ends.
+    pub(crate) falls: [f64; 2],
 }
 
-pub(super) struct Trapezoid<T> {
+pub(crate) struct Node<T> {
+    pub(crate) at: f64,
+    pub(crate) ln_density: f64,
+    pub(crate) ln_share: f64,
+    pub(crate) payload: T,
+}
+
+pub(crate) struct Trapezoid<T> {
     /// In increasing order.
-    pub(super) nodes: Vec<Node<T>>,
-    pub(super) ln_value: f64,
-    pub(super) peak: Landmark,
-    pub(super) resolved: bool,
+    pub(crate) nodes: Vec<Node<T>>,
+    pub(crate) ln_value: f64,
+    pub(crate) peak: Landmark,
+    pub(crate) resolved: bool,
 }
 
 impl<T> Trapezoid<T> {
     /// Integrates e^`ln_f` over the line, from a `guess` at its peak. The nodes reach across `cover`,
     /// however deep the valleys there.
-    pub(super) fn new(mut ln_f: impl FnMut(f64) -> Result<(f64, T)>, guess: Landmark, cover: Support) -> Result<Self> {
+    pub(crate) fn new(
+        mut ln_f: impl FnMut(f64) -> Result<(f64, T)>,
+        guess: Landmark,
+        cover: Support,
+        precision: Precision,
+    ) -> Result<Self> {
         let peak = locate(|v| Ok(ln_f(v)?.0), guess)?;
         let mut node = |t: f64| {
             let at = peak.at + (peak.width * STRAIGHT * (t / STRAIGHT).sinh());
@@ -51,7 +60,7 @@ impl<T> Trapezoid<T> {
         let mut step = FIRST_STEP;
         let mut nodes = vec![node(0.0)?];
         let mut top = nodes[0].1.ln_share;
-        for (side, fall) in [-1.0, 1.0].into_iter().zip(FALLS) {
+        for (side, fall) in [-1.0, 1.0].into_iter().zip(precision.falls) {
             for index in 1.. {
                 let (t, next) = node(side * step * f64::from(index))?;
                 top = top.max(next.ln_share);
@@ -65,7 +74,7 @@ impl<T> Trapezoid<T> {
         for halvings in 0.. {
             nodes.sort_by(|a, b| a.0.total_cmp(&b.0));
             let ln_total = ln_sum_exp(&nodes.iter().map(|(_, node)| node.ln_share).collect::<Vec<_>>());
-            let resolved = disagreement(&nodes, ln_total, step) < AGREEMENT;
+            let resolved = disagreement(&nodes, ln_total, step) < precision.agreement;
             if resolved || halvings == MOST_HALVINGS {
                 let ln_value = ln_total + step.ln();
                 let share = |(_, node): (f64, Node<T>)| Node {
@@ -84,8 +93,8 @@ impl<T> Trapezoid<T> {
     }
 }
 
-pub(super) fn improper() -> Error {
-    Error::unsuitable("the posterior of the horseshoe's scale is improper, or too diffuse to integrate")
+pub(crate) fn improper() -> Error {
+    Error::unsuitable("the posterior of the prior's parameters is improper, or too diffuse to integrate")
 }
 
 /// The difference between the even and odd rules, on 1 and on t. Chance cannot cancel both.

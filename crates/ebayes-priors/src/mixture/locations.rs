@@ -1,0 +1,242 @@
+use std::borrow::{Borrow, Cow};
+
+use ebayes_core::{
+    Family, Fit, Landmark, Parameter, Posterior, Prior, PriorFor, Requirement, Result, Split,
+};
+use ebayes_expfam::Means;
+use ebayes_numeric::{Components, Mixing, MixtureSearch};
+
+use super::Weighted;
+use super::solve::{report, target_gap, thinned};
+use crate::Normal;
+use crate::fit::{Peaks, total_weight};
+use crate::location_scale::Placement;
+use crate::noise::{UnderNormalNoise, mix_splits, prior_for_means};
+use crate::posterior::{Blend, Gaussian, SpikeAndSlab, add_ln_terms};
+
+/// Rows that count as known nulls, so that a narrow hump beside 0 does not take the null's place.
+const NULL_BIAS: f64 = 5.0;
+/// The log-likelihood that the choice of scale gives up for one hump fewer, and for e times the scale.
+const PER_HUMP: f64 = 1.0;
+const PER_LN_SCALE: f64 = 2.0;
+const MOST_HUMPS: usize = 100;
+
+/// A null at 0 and normal humps of one width: π₀ δ₀ + (1 − π₀) Σ weightₖ N(centerₖ, scale²).
+///
+/// Its family is the NPMLE made fit for inference. It follows any shape, but keeps a true null, and
+/// its humps are as wide as the data allow, so that intervals and sign rates can be believed.
+///
+/// ```
+/// use ebayes_core::{Family, PriorFor};
+/// use ebayes_expfam::NormalMeans;
+/// use ebayes_priors::LocationMixture;
+///
+/// let data = NormalMeans::with_common_se([0.3, -0.8, 0.1, 1.1, 6.2, 7.0, 7.9], 1.0)?;
+/// let fit = LocationMixture::family().fit(&data)?;
+/// let (null, signal) = (fit.prior().posterior(&data, 0)?, fit.prior().posterior(&data, 4)?);
+/// assert!(null.lfsr() > 0.99 && signal.sd() > 0.5);
+/// # Ok::<(), ebayes_core::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct LocationMixture {
+    pi0: f64,
+    scale: f64,
+    humps: Weighted,
+}
+
+impl LocationMixture {
+    /// The prior that gives each centre its share of the weights, and of 1 − `pi0`.
+    ///
+    /// # Errors
+    /// If `pi0` is not a probability or `scale` not positive, and as [`Discrete::new`](crate::Discrete::new).
+    pub fn new(
+        pi0: f64,
+        scale: f64,
+        centers: impl IntoIterator<Item: Borrow<f64>>,
+        weights: impl IntoIterator<Item: Borrow<f64>>,
+    ) -> Result<Self> {
+        let (pi0, scale) = (Requirement::Probability.check("pi0", pi0)?, Requirement::Positive.check("scale", scale)?);
+        Ok(Self { pi0, scale, humps: Weighted::new("centers", Requirement::Finite, centers, weights)? })
+    }
+
+    /// All such priors.
+    pub fn family() -> LocationMixtureFamily {
+        LocationMixtureFamily { scale: None }
+    }
+
+    /// The share of effects that are null.
+    pub fn pi0(&self) -> f64 {
+        self.pi0
+    }
+
+    /// The standard deviation of each hump.
+    pub fn scale(&self) -> f64 {
+        self.scale
+    }
+
+    /// The humps' centres, in increasing order.
+    pub fn centers(&self) -> &[f64] {
+        &self.humps.points
+    }
+
+    /// Their shares of the effects that are not null.
+    pub fn weights(&self) -> &[f64] {
+        &self.humps.weights
+    }
+
+    fn law(&self, ln_null: f64, hump: impl Fn(f64) -> Gaussian) -> Box<dyn Posterior> {
+        let humps =
+            Blend::by_evidence(self.humps.ln_weights.iter().copied().zip(self.centers().iter().map(|&at| hump(at))));
+        let ln_slab = (-self.pi0).ln_1p() + humps.ln_marginal();
+        Box::new(SpikeAndSlab::new(0.0, self.pi0.ln() + ln_null, ln_slab, Box::new(humps.without_kappa())))
+    }
+
+    fn components(&self) -> impl Iterator<Item = (f64, Placement)> {
+        let hump = |(center, weight): (f64, f64)| ((1.0 - self.pi0) * weight, Placement { center, scale: self.scale });
+        self.humps.pairs().map(hump).chain([(self.pi0, Placement { center: 0.0, scale: 0.0 })])
+    }
+}
+
+prior_for_means!(LocationMixture);
+
+impl Prior for LocationMixture {
+    fn unconditional(&self) -> Result<Box<dyn Posterior + '_>> {
+        Ok(self.law(0.0, |center| Gaussian::prior(center, self.scale)))
+    }
+
+    fn null(&self) -> Option<f64> {
+        Some(0.0)
+    }
+
+    fn name(&self) -> Cow<'static, str> {
+        "location-mixture".into()
+    }
+
+    fn parameters(&self) -> Vec<(Cow<'static, str>, Parameter)> {
+        let numbers =
+            [("pi0", self.pi0), ("scale", self.scale)].map(|(name, value)| (name.into(), Parameter::Number(value)));
+        numbers.into_iter().chain(self.humps.parameters("centers")).collect()
+    }
+}
+
+impl UnderNormalNoise for LocationMixture {
+    fn middle(&self) -> f64 {
+        self.centers()[self.centers().len() / 2]
+    }
+
+    fn given(&self, x: f64, se: f64) -> Result<Box<dyn Posterior + '_>> {
+        Ok(self
+            .law(Gaussian::given(0.0, 0.0, x, se).ln_marginal(), |center| Gaussian::given(center, self.scale, x, se)))
+    }
+
+    fn ln_marginals(&self, x: &[f64], se: &[f64], out: &mut [f64]) -> Result<()> {
+        out.fill(f64::NEG_INFINITY);
+        let mut terms = vec![0.0; out.len()];
+        for (weight, component) in self.components() {
+            component.normal_ln_marginals(x, se, &mut terms);
+            add_ln_terms(out, weight.ln(), &mut terms);
+        }
+        Ok(())
+    }
+
+    fn predict(&self, x: f64, se: f64) -> Option<Split> {
+        mix_splits(self.components().map(|(weight, component)| (weight.ln(), Some(component.normal_predict(x, se)))))
+    }
+}
+
+/// The settings of a fit of [`LocationMixture`].
+///
+/// At each scale the solver finds the best centres, with five more rows counted as null. The scale
+/// maximises that log-likelihood + 2 ln scale − the number of humps. [`Fit::gap`] holds at that scale.
+#[derive(Clone, Debug)]
+pub struct LocationMixtureFamily {
+    scale: Option<f64>,
+}
+
+impl LocationMixtureFamily {
+    /// Fixes the standard deviation of the humps.
+    #[must_use]
+    pub fn scale(self, scale: f64) -> Self {
+        Self { scale: Some(scale) }
+    }
+}
+
+impl<L: Means> Family<L> for LocationMixtureFamily {
+    type Prior = LocationMixture;
+
+    fn fit(&self, data: &L) -> Result<Fit<LocationMixture>> {
+        let (total, sketch) = (total_weight(data)?, data.sketch());
+        let target = target_gap(None, total)?;
+        let (scale, start) = match self.scale {
+            Some(scale) => (Requirement::Positive.check("scale", scale)?, Vec::new()),
+            None => best_scale(sketch, total)?,
+        };
+        let (Mixing { atoms, gap, .. }, null) = solve(sketch, data.summary(), scale, target, start)?;
+        let pi0: f64 = atoms.iter().filter(|atom| atom.0 <= null).map(|atom| atom.1).sum();
+        let mut humps: Vec<(f64, f64)> = atoms.into_iter().filter(|atom| atom.0 > null).collect();
+        let (pi0, on_boundary) = if humps.is_empty() { (1.0, true) } else { (pi0.min(1.0), false) };
+        humps.extend(on_boundary.then_some((0.0, 1.0)));
+        let prior = LocationMixture::new(pi0, scale, humps.iter().map(|hump| hump.0), humps.iter().map(|hump| hump.1))?;
+        Ok(report(prior, data, gap, target)?.with_boundary(on_boundary))
+    }
+}
+
+/// Narrows the humps until that stops paying. Returns the best scale, and its humps.
+fn best_scale<L: Means>(sketch: &L, total: f64) -> Result<(f64, Vec<(f64, f64)>)> {
+    let peaks = Peaks::new(sketch);
+    let noise = peaks.resolution * total.max(1.0).sqrt();
+    let narrowest = 0.5 * noise * total.max(1.0).powf(-0.25);
+    let mut scale = (0.5 * (peaks.quantile(0.99) - peaks.quantile(0.01))).max(noise);
+    let mut best = (f64::NEG_INFINITY, scale, Vec::new());
+    while scale > narrowest {
+        let (mixing, null) = solve(sketch, sketch, scale, (1e-6 * total).max(0.1), Vec::new())?;
+        // Two atoms astride a true one are one hump.
+        let centers: Vec<f64> = mixing.atoms.iter().map(|atom| atom.0).filter(|&center| center > null).collect();
+        let humps = centers.chunk_by(|a, b| b - a < 0.5 * scale.hypot(noise)).count();
+        let score = mixing.log_likelihood + PER_LN_SCALE * scale.ln() - PER_HUMP * humps as f64;
+        if score > best.0 {
+            best = (score, scale, mixing.atoms);
+        } else if score < best.0 - 5.0 {
+            break;
+        }
+        if humps > MOST_HUMPS {
+            break;
+        }
+        scale /= if scale > 3.0 * noise { 2.0 } else { 1.3 };
+    }
+    Ok((best.1, best.2))
+}
+
+/// The best humps of one scale. Components at or below the second result stand for the null.
+fn solve<L: Means>(sketch: &L, rows: &L, scale: f64, gap: f64, start: Vec<(f64, f64)>) -> Result<(Mixing, f64)> {
+    let near = |row: usize| {
+        let (at, width) = (sketch.estimates()[row], sketch.se(row).hypot(scale));
+        [-1.0, -0.5, 0.0, 0.5, 1.0].map(|widths| Landmark::new(at + widths * width, width))
+    };
+    let grid = thinned((0..sketch.len()).flat_map(near).collect(), 0.35);
+    let null = grid[0].at - grid[0].width.max(1e-12 * grid[0].at.abs());
+    let weights = (0..rows.len()).map(|row| rows.weight(row)).chain([NULL_BIAS]).collect();
+    let search = MixtureSearch::new(grid.iter().map(|point| point.at).collect(), gap).anchor(null).start(start);
+    Ok((search.solve(&Humps { rows, scale, null, weights })?, null))
+}
+
+struct Humps<'a, L> {
+    rows: &'a L,
+    scale: f64,
+    null: f64,
+    /// The last stands for the known nulls.
+    weights: Vec<f64>,
+}
+
+impl<L: Means> Components for Humps<'_, L> {
+    fn weights(&self) -> &[f64] {
+        &self.weights
+    }
+
+    fn ln_likelihood_into(&self, t: f64, start: usize, out: &mut [f64]) -> Result<()> {
+        let (rows, nulls) = out.split_at_mut(out.len().min(self.rows.len() - start));
+        nulls.fill(if t <= self.null { 0.0 } else { f64::NEG_INFINITY });
+        let component = if t <= self.null { Normal::new(0.0, 0.0) } else { Normal::new(t, self.scale) };
+        component?.ln_marginal_into(self.rows, start, rows)
+    }
+}
