@@ -104,7 +104,8 @@ fn study(name: &str, truth: Truth, rows: usize) -> Result<()> {
         }
     }
     let best = (0..rivals.len()).fold(0, |best, i| if tallies[i].mse() < tallies[best].mse() { i } else { best });
-    let (least, coverage, false_share) = (tallies[best].mse(), auto.covered / auto.rows, auto.miscalled / auto.called.max(1.0));
+    let (least, coverage, false_share) =
+        (tallies[best].mse(), auto.covered / auto.rows, auto.miscalled / auto.called.max(1.0));
     let mark = |missed: bool| if missed && rows >= 1000 { '*' } else { ' ' };
     println!(
         "{name:17} {rows:6} {:8.4}{} {least:8.4} {:24} {coverage:7.3}{} {false_share:7.3}{} {:7}",
@@ -120,7 +121,10 @@ fn study(name: &str, truth: Truth, rows: usize) -> Result<()> {
 
 fn main() -> Result<()> {
     let (sizes, wanted) = sizes_and_names(&[100, 1000, 10_000]);
-    println!("{:17} {:>6} {:>8}  {:>8} {:24} {:>8} {:>7}  {:>7}", "truth", "rows", "auto", "best", "", "coverage", "false", "of");
+    println!(
+        "{:17} {:>6} {:>8}  {:>8} {:24} {:>8} {:>7}  {:>7}",
+        "truth", "rows", "auto", "best", "", "coverage", "false", "of"
+    );
     for rows in sizes {
         for (name, truth) in SCENARIOS.into_iter().filter(|scenario| wanted(scenario.0)) {
             study(name, truth, rows)?;

@@ -23,7 +23,8 @@ fn main() -> Result<()> {
             for replicate in 0..replicates {
                 let mut random = Random::new(rows as u64, replicate as u64);
                 let effects: Vec<f64> = (0..rows).map(|_| 1.0 + (ratio * noise).sqrt() * random.normal()).collect();
-                let data = NormalMeans::new(effects.iter().zip(&se).map(|(effect, se)| effect + se * random.normal()), &se)?;
+                let data =
+                    NormalMeans::new(effects.iter().zip(&se).map(|(effect, se)| effect + se * random.normal()), &se)?;
                 for (method, [covered, length]) in methods.iter().zip(&mut sums) {
                     let ends = shrink(method.fit(&data)?.prior(), &data, &request)?.into_columns();
                     for ((lower, upper), effect) in ends[0].1.iter().zip(&ends[1].1).zip(&effects) {
@@ -32,7 +33,9 @@ fn main() -> Result<()> {
                     }
                 }
             }
-            let cell = |[covered, length]: [f64; 2]| format!("{:9.3} {:4.2}", covered / (rows * replicates) as f64, length / raw_length);
+            let cell = |[covered, length]: [f64; 2]| {
+                format!("{:9.3} {:4.2}", covered / (rows * replicates) as f64, length / raw_length)
+            };
             println!("{rows:4} {ratio:6} {}", sums.map(cell).join(" "));
         }
     }

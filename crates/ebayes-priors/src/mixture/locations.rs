@@ -1,8 +1,6 @@
 use std::borrow::{Borrow, Cow};
 
-use ebayes_core::{
-    Family, Fit, Landmark, Parameter, Posterior, Prior, PriorFor, Requirement, Result, Split,
-};
+use ebayes_core::{Family, Fit, Landmark, Parameter, Posterior, Prior, PriorFor, Requirement, Result, Split};
 use ebayes_expfam::Means;
 use ebayes_numeric::{Components, Mixing, MixtureSearch};
 
