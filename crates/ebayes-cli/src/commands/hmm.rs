@@ -37,7 +37,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "COL")]
     by: Option<String>,
 
-    /// Starting points to try [default: 24]
+    /// Starting points to try [default: 24 to 100, more for shorter series]
     #[arg(long, value_name = "N")]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=limits::RESTARTS as u64))]
     restarts: Option<usize>,

@@ -13,10 +13,10 @@ use crate::Series;
 const MOST_STATES: usize = 500;
 const MOST_RESTARTS: usize = 100_000;
 /// Every start climbs for about this many steps of the series, and at least this many iterations.
-const TRIAL_STEPS: usize = 400_000;
+const TRIAL_STEPS: usize = 100_000;
 const LEAST_TRIAL: usize = 25;
-/// How many of the starts that lead after the trial climb to the top.
-const FINALISTS: usize = 4;
+/// After the trial, the best of every so many starts climbs to the top.
+const STARTS_PER_FINALIST: usize = 6;
 
 /// Maximum likelihood for a [`HiddenMarkov`] model, by expectation-maximisation from several starts.
 ///
@@ -39,7 +39,7 @@ const FINALISTS: usize = 4;
 #[derive(Clone, Debug)]
 pub struct BaumWelch {
     origin: Origin,
-    restarts: usize,
+    restarts: Option<usize>,
     seed: u64,
     iterations: usize,
     tolerance: f64,
@@ -70,13 +70,14 @@ impl BaumWelch {
     }
 
     fn new(origin: Origin) -> Self {
-        Self { origin, restarts: 24, seed: 0, iterations: 5000, tolerance: 1e-10, least_variance: None }
+        Self { origin, restarts: None, seed: 0, iterations: 5000, tolerance: 1e-10, least_variance: None }
     }
 
-    /// The number of starts, 24 by default.
+    /// The number of starts. By default it falls from 100 for a short series, which has more local
+    /// maxima, to 24 for a long one.
     #[must_use]
     pub fn with_restarts(self, restarts: usize) -> Self {
-        Self { restarts, ..self }
+        Self { restarts: Some(restarts), ..self }
     }
 
     /// The seed of the starts, 0 by default.
@@ -109,8 +110,8 @@ impl BaumWelch {
     ///
     /// # Errors
     /// If a setting is invalid, a value cannot be emitted, the series has several values a step or
-    /// fewer observations than the emissions have parameters, or normal values are all equal or span
-    /// more than 10¹⁰⁰ or less than 10⁻¹⁰⁰.
+    /// fewer observations than the emissions have parameters, a value is beyond ±10¹⁰⁰, or normal
+    /// values are all equal or span less than 10⁻¹⁰⁰.
     pub fn fit(&self, series: &Series) -> Result<Fit<HiddenMarkov>> {
         self.fit_many(std::slice::from_ref(series))
     }
@@ -154,7 +155,9 @@ impl BaumWelch {
             Origin::Restarts(law, states) => (law, *states),
             Origin::Given(model) => (&model.emissions.law, model.states()),
         };
-        for (name, count, most) in [("states", states, MOST_STATES), ("restarts", self.restarts, MOST_RESTARTS)] {
+        for (name, count, most) in
+            [("states", states, MOST_STATES), ("restarts", self.restarts.unwrap_or(1), MOST_RESTARTS)]
+        {
             if !(1..=most).contains(&count) {
                 return Err(Error::invalid(name, count as f64, format!("from 1 to {most}")));
             }
@@ -162,6 +165,9 @@ impl BaumWelch {
         let tolerance = Requirement::NonNegative.check("tolerance", self.tolerance)?;
         let sequences = series.iter().map(|series| series.of_width(1)).collect::<Result<Vec<_>>>()?;
         sequences.iter().try_for_each(|values| law.check(values))?;
+        if let Some(&value) = sequences.iter().copied().flatten().find(|value| value.abs() > 1e100) {
+            return Err(Error::invalid("a value", value, "at most 1e100 in size"));
+        }
         let normal = matches!(law, Law::Normal);
         let (needed, observed) = (states * (1 + usize::from(normal)), series.iter().map(Series::observed).sum());
         if observed < needed {
@@ -183,16 +189,17 @@ impl BaumWelch {
         let problem = part.as_ref().unwrap_or(whole);
         let sample = Sample::new(&problem.sequences);
         let steps: usize = problem.sequences.iter().map(|values| values.len()).sum();
+        let restarts = self.restarts.unwrap_or((TRIAL_STEPS / steps).clamp(24, 100));
         let trial = (TRIAL_STEPS / steps).max(LEAST_TRIAL).min(self.iterations);
         let attempt =
             |index| problem.climb(sample.start(law, states, whole.least_variance, (self.seed, index))?, trial);
-        let mut waiting = ranked(problem, (0..self.restarts).into_par_iter().map(attempt).collect())?;
+        let mut waiting = ranked(problem, (0..restarts).into_par_iter().map(attempt).collect())?;
 
         // A leader may yet collapse, and then the next in line get their turn.
         let mut finished = Vec::new();
         let sound = |estimate: &Estimate| problem.collapsed(estimate).is_empty();
         while finished.is_empty() || (!finished.iter().any(sound) && waiting.first().is_some_and(sound)) {
-            let leaders: Vec<_> = waiting.drain(..FINALISTS.min(waiting.len())).collect();
+            let leaders: Vec<_> = waiting.drain(..restarts.div_ceil(STARTS_PER_FINALIST).min(waiting.len())).collect();
             let finish = |leader: Estimate| {
                 if leader.converged { Ok(leader) } else { problem.climb(leader.model, self.iterations - trial) }
             };

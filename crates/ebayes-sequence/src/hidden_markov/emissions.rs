@@ -48,10 +48,11 @@ impl Law {
     }
 }
 
-/// The variance of the member with this mean, if there is such a member.
+/// The variance of the member with this mean, if there is such a member and both are finite.
 pub(super) fn variance_at(family: &dyn ExponentialFamily, mean: f64) -> Option<f64> {
     let natural = family.natural(mean);
-    (natural.is_finite() || natural.is_infinite() && family.is_discrete()).then(|| family.variance(natural))
+    let is_member = natural.is_finite() || natural.is_infinite() && family.is_discrete();
+    is_member.then(|| family.variance(natural)).filter(|variance| mean.is_finite() && variance.is_finite())
 }
 
 impl Emissions {
@@ -80,7 +81,7 @@ impl Emissions {
     pub(super) fn members(family: Arc<dyn ExponentialFamily>, means: Vec<f64>) -> Result<Self> {
         let variance = |(state, &mean): (usize, &f64)| {
             variance_at(&*family, mean)
-                .ok_or_else(|| Error::invalid("means", mean, "the mean of a member of the family").in_row(state))
+                .ok_or_else(|| Error::invalid("means", mean, "the mean of a member of finite variance").in_row(state))
         };
         let variances = means.iter().enumerate().map(variance).collect::<Result<_>>()?;
         Ok(Self { law: Law::Family(family), means, variances })

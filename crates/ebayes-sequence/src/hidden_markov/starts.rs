@@ -37,8 +37,8 @@ impl Sample {
             return Err(Error::unsuitable("the values are all equal, so no variance can be estimated"));
         }
         let (decile, range) = (gaps.len() / 10, self.sorted[self.sorted.len() - 1] - self.sorted[0]);
-        if !(1e-100..=1e100).contains(&range) {
-            return Err(Error::invalid("the range of the values", range, "between 1e-100 and 1e100"));
+        if range < 1e-100 {
+            return Err(Error::invalid("the range of the values", range, "at least 1e-100"));
         }
         let spacing = *gaps.select_nth_unstable_by(decile, f64::total_cmp).1;
         Ok((spacing * spacing / 12.0).clamp(1e-100 * self.variance, 1e-6 * self.variance))

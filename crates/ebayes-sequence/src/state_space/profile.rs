@@ -21,7 +21,7 @@ const FACES: [&[usize]; 7] = [&[0], &[1], &[0, 1], &[2], &[0, 2], &[1, 2], &[0, 
 const LANES: usize = 8;
 /// A further variance must gain this much log-likelihood to differ from zero.
 const LEAST_GAIN: f64 = 1e-7;
-/// Peaks of the grid are climbed if they are this close to its best.
+/// Peaks and edges are climbed from if their log-likelihood is this close to the best.
 const NEAR_BEST: f64 = 10.0;
 const MOST_PEAKS: usize = 4;
 
@@ -29,7 +29,12 @@ const MOST_PEAKS: usize = 4;
 pub(super) fn fit(series: &Series, sloped: bool) -> Result<Fit<Variances>> {
     let profile = Profile::new(series, sloped)?;
     let faces = &FACES[..if sloped { 7 } else { 3 }];
-    let optima = faces.par_iter().map(|face| profile.search(face)).collect::<Result<Vec<_>>>()?;
+    let mut optima = faces.par_iter().map(|face| profile.search(face)).collect::<Result<Vec<_>>>()?;
+    if sloped {
+        let highest = optima.iter().fold(f64::MIN, |highest, optimum| optimum.value.max(highest));
+        let edges = optima.iter().filter(|optimum| optimum.free == 2 && optimum.value > highest - NEAR_BEST);
+        optima.extend(edges.filter_map(|edge| profile.leave(edge)).collect::<Result<Vec<_>>>()?);
+    }
     let merit = |optimum: &Optimum| optimum.value - profile.least_gain() * optimum.free as f64;
     let best = optima.iter().max_by(|a, b| merit(a).total_cmp(&merit(b))).expect("there are faces");
 
@@ -165,31 +170,33 @@ impl Profile {
         })
     }
 
+    fn ln_steps(&self) -> f64 {
+        (self.rest.len() as f64).ln()
+    }
+
+    fn values(&self, candidates: &[Variances]) -> Vec<f64> {
+        (candidates.par_chunks(LANES))
+            .flat_map_iter(|chunk| {
+                let lanes: [Variances; LANES] = from_fn(|i| chunk[i.min(chunk.len() - 1)]);
+                vectorized! { self.at(lanes) }.into_iter().take(chunk.len()).map(|(value, _)| value)
+            })
+            .collect()
+    }
+
     /// The best ratios in which exactly the variances of `face` are positive.
     fn search(&self, face: &[usize]) -> Result<Optimum> {
-        // The variables are the logarithms of the later variances over the first.
-        let ratios = |point: &[f64]| -> Variances {
-            let (mut ratios, top) = ([0.0; 3], point.iter().fold(0.0, |top, &x| f64::max(top, x)));
-            face.iter().zip([0.0].iter().chain(point)).for_each(|(&i, x)| ratios[i] = (x - top).exp());
-            ratios
-        };
-        // A noise that is summed once more shows at a variance n² times smaller.
-        let (ln_steps, spacing) = ((self.rest.len() as f64).ln(), if face.len() == 3 { 1.5 } else { 0.75 });
+        let spacing = if face.len() == 3 { 1.5 } else { 0.75 };
         let mut grid = vec![(vec![], vec![])];
         for &i in &face[1..] {
-            let lowest = -2.0 * (i - face[0]) as f64 * ln_steps - 2.0;
+            // A noise that is summed once more shows at a variance n² times smaller.
+            let lowest = -2.0 * (i - face[0]) as f64 * self.ln_steps() - 2.0;
             let axis = (0..).map(|k| (k, lowest + f64::from(k) * spacing)).take_while(|&(_, x)| x < 9.0);
             let extend = |(cell, point): &(Vec<i32>, Vec<f64>), (k, x)| {
                 ([&cell[..], &[k]].concat(), [&point[..], &[x]].concat())
             };
             grid = grid.iter().flat_map(|node| axis.clone().map(move |tick| extend(node, tick))).collect();
         }
-        let values: Vec<f64> = (grid.par_chunks(LANES))
-            .flat_map_iter(|nodes| {
-                let lanes: [Variances; LANES] = from_fn(|i| ratios(&nodes[i.min(nodes.len() - 1)].1));
-                vectorized! { self.at(lanes) }.into_iter().take(nodes.len()).map(|(value, _)| value)
-            })
-            .collect();
+        let values = self.values(&grid.iter().map(|(_, point)| ratios(face, point)).collect::<Vec<_>>());
 
         let mut order: Vec<usize> = (0..grid.len()).collect();
         order.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
@@ -197,14 +204,33 @@ impl Profile {
         let peaks = (order.iter().enumerate())
             .take_while(|&(rank, &node)| rank == 0 || values[node] > values[order[0]] - NEAR_BEST)
             .filter(|&(rank, &node)| !order[..rank].iter().any(|&higher| touches(node, higher)));
-        let mut optima = Vec::new();
-        for (_, &node) in peaks.take(MOST_PEAKS) {
-            let reach = 4.0 * ln_steps + 25.0;
-            let start: Vec<_> = grid[node].1.iter().map(|&x| Coordinate::new(x, 1.0).within(-reach, reach)).collect();
-            let top = maximize(|point| Ok(self.at([ratios(point)])[0].0), &start, 0.01 * self.least_gain())?;
-            let (ratios, free) = (ratios(&top.at), face.len());
-            optima.push(Optimum { ratios, value: top.value, free, converged: top.converged });
-        }
-        Ok(optima.into_iter().max_by(|a, b| a.value.total_cmp(&b.value)).expect("the best node is a peak"))
+        let optima = peaks.take(MOST_PEAKS).map(|(_, &node)| self.climb(face, &grid[node].1));
+        let best = optima.collect::<Result<Vec<_>>>()?.into_iter().max_by(|a, b| a.value.total_cmp(&b.value));
+        Ok(best.expect("the best node is a peak"))
     }
+
+    /// Leaves an edge's optimum if its missing variance gains anything. This finds the ridges that
+    /// pass between the nodes of the grid.
+    fn leave(&self, edge: &Optimum) -> Option<Result<Optimum>> {
+        let fill = |x: f64| edge.ratios.map(|ratio| if ratio == 0.0 { x.exp() } else { ratio });
+        let sizes = (0..).map(|k| 2.0 - f64::from(k)).take_while(|&x| x > -4.0 * self.ln_steps() - 6.0);
+        let candidates: Vec<Variances> = sizes.map(fill).collect();
+        let (value, start) = self.values(&candidates).into_iter().zip(candidates).max_by(|a, b| a.0.total_cmp(&b.0))?;
+        (value > edge.value + self.least_gain())
+            .then(|| self.climb(&[0, 1, 2], &[1, 2].map(|i| (start[i] / start[0]).ln())))
+    }
+
+    fn climb(&self, face: &[usize], start: &[f64]) -> Result<Optimum> {
+        let reach = 4.0 * self.ln_steps() + 25.0;
+        let start: Vec<_> = start.iter().map(|&x| Coordinate::new(x, 1.0).within(-reach, reach)).collect();
+        let top = maximize(|point| Ok(self.at([ratios(face, point)])[0].0), &start, 0.01 * self.least_gain())?;
+        Ok(Optimum { ratios: ratios(face, &top.at), value: top.value, free: face.len(), converged: top.converged })
+    }
+}
+
+/// The ratios at a point of a face, which holds the logarithms of its later variances over its first.
+fn ratios(face: &[usize], point: &[f64]) -> Variances {
+    let (mut ratios, top) = ([0.0; 3], point.iter().fold(0.0, |top, &x| f64::max(top, x)));
+    face.iter().zip([0.0].iter().chain(point)).for_each(|(&i, x)| ratios[i] = (x - top).exp());
+    ratios
 }

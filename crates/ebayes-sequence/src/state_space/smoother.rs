@@ -1,7 +1,7 @@
 //! The backward pass. It runs on the filter's sources, whose links are parts of orthogonal
 //! matrices, so it inverts nothing and singular covariances need no care.
 
-use ebayes_core::Result;
+use ebayes_core::{Error, Result};
 use ebayes_numeric::Random;
 use ndarray::{Array3, ArrayViewMut2};
 
@@ -72,7 +72,11 @@ impl Trace {
         for (stream, path) in (0..).zip(paths.outer_iter_mut()) {
             self.draw_path(path, &mut Random::new(seed, stream));
         }
-        Ok(paths)
+        if paths.iter().all(|value| value.is_finite()) {
+            Ok(paths)
+        } else {
+            Err(Error::numerical("a drawn path overflows"))
+        }
     }
 
     fn draw_path(&self, mut path: ArrayViewMut2<'_, f64>, random: &mut Random) {

@@ -88,3 +88,13 @@ fn series_without_noise_are_named() {
     assert!(LocalLevel::fit(&Series::new([2.5; 9]).unwrap()).unwrap_err().to_string().contains("all equal"));
     assert!(LocalLevel::fit(&Series::new([1.0, 2.0]).unwrap()).unwrap_err().to_string().contains("at least 3"));
 }
+
+/// The expected value is the best of twelve Nelder-Mead searches in statsmodels.
+#[test]
+fn a_ridge_between_two_boundary_optima_is_found() {
+    let seed = 8697845030749935661;
+    let random = &mut Random::new(seed, 0);
+    let [h, q, r] = variances(random);
+    let series = with_gaps(&LocalTrend::new(h, q, r).unwrap().state_space().simulate(48, seed).unwrap().1, random);
+    assert_close(&[LocalTrend::fit(&series).unwrap().log_likelihood()], &[-61.92437831847329], 1e-9);
+}
