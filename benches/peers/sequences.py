@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from hmmlearn.hmm import GaussianHMM
@@ -22,6 +23,7 @@ from statsmodels.tsa.statespace.structural import UnobservedComponents
 
 Array = NDArray[np.float64]
 Ours = Callable[[str, Array], list[float]]
+T = TypeVar("T")
 ITERATIONS = 10
 
 
@@ -34,7 +36,7 @@ class Outcome:
     target: float | None = None
 
 
-def timed[T](work: Callable[[], T]) -> tuple[float, T]:
+def timed(work: Callable[[], T]) -> tuple[float, T]:
     start = time.perf_counter()
     result = work()
     return time.perf_counter() - start, result

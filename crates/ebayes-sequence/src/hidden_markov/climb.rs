@@ -1,13 +1,15 @@
 //! Expectation-maximisation from one start.
 
+use std::array::from_fn;
+
 use ebayes_core::Result;
-use ebayes_numeric::vectorized;
 use ndarray::Array2;
 
 use super::HiddenMarkov;
 use super::emissions::{Law, variance_at};
 use super::leap::leap;
 use super::passes::{self, Posterior};
+use super::row::{Row, for_states};
 
 /// A probability that is not a zero of the start stays above this, which keeps the passes plain.
 pub(super) const LEAST_PROBABILITY: f64 = 1e-100;
@@ -83,7 +85,7 @@ impl Problem<'_> {
             log_likelihood += passes::run(&model, values, Some(posterior))?;
             first.iter_mut().zip(&posterior.probabilities).for_each(|(total, p)| *total += p);
             moves.iter_mut().zip(&posterior.moves).for_each(|(total, count)| *total += count);
-            add_moments(&model, values, &posterior.probabilities, &mut sums);
+            for_states!(add_moments, states)(&model, values, &posterior.probabilities, &mut sums);
         }
         Ok(Estimate { model, log_likelihood, converged: false, first, moves, sums })
     }
@@ -157,20 +159,27 @@ fn set_chain(model: &mut HiddenMarkov, estimate: &Estimate, adjust: impl Fn(f64,
     }
 }
 
-fn add_moments(model: &HiddenMarkov, values: &[f64], probabilities: &[f64], sums: &mut [[f64; 3]]) {
-    const BLOCK: usize = 256;
-    let states = model.states();
+fn add_moments<R: Row>(model: &HiddenMarkov, values: &[f64], probabilities: &[f64], sums: &mut [[f64; 3]]) {
+    // Sums by block round less.
+    const BLOCK: usize = 1024;
+    let [mut centers, mut precisions]: [R; 2] = from_fn(|_| R::zeros(model.states()));
+    let states = centers.as_ref().len();
+    for state in 0..states {
+        let (center, scale) = units(model, state);
+        (centers.as_mut()[state], precisions.as_mut()[state]) = (center, scale.recip());
+    }
     for (values, probabilities) in values.chunks(BLOCK).zip(probabilities.chunks(BLOCK * states)) {
-        for (state, sums) in sums.iter_mut().enumerate() {
-            let (center, scale) = units(model, state);
-            let (precision, mut block) = (scale.recip(), [0.0; 3]);
-            vectorized! {
-                for (x, step) in values.iter().zip(probabilities.chunks_exact(states)).filter(|(x, _)| !x.is_nan()) {
-                    let (weight, z) = (step[state], (x - center) * precision);
-                    block = [block[0] + weight, block[1] + weight * z, block[2] + weight * z * z];
-                }
+        let [mut weights, mut firsts, mut seconds]: [R; 3] = from_fn(|_| R::zeros(states));
+        for (x, step) in values.iter().zip(probabilities.chunks_exact(states)).filter(|(x, _)| !x.is_nan()) {
+            for (state, weight) in step.iter().enumerate() {
+                let z = (x - centers.as_ref()[state]) * precisions.as_ref()[state];
+                weights.as_mut()[state] += weight;
+                firsts.as_mut()[state] += weight * z;
+                seconds.as_mut()[state] += weight * z * z;
             }
-            *sums = std::array::from_fn(|i| sums[i] + block[i]);
+        }
+        for (state, sums) in sums.iter_mut().enumerate() {
+            sums.iter_mut().zip([&weights, &firsts, &seconds]).for_each(|(sum, block)| *sum += block.as_ref()[state]);
         }
     }
 }

@@ -5,6 +5,7 @@ mod climb;
 mod emissions;
 mod leap;
 mod passes;
+mod row;
 mod starts;
 
 use std::borrow::Borrow;

@@ -7,10 +7,11 @@
 use std::array::from_fn;
 
 use ebayes_core::{Error, Result};
-use ebayes_numeric::vectorized;
+use ebayes_numeric::{dot, vectorized};
 use ebayes_special::{ln_sum_exp, slice};
 
 use super::HiddenMarkov;
+use super::row::{Row, for_states};
 
 /// Steps whose densities are computed together.
 const BLOCK: usize = 512;
@@ -28,44 +29,9 @@ pub(super) struct Posterior {
     pub(super) moves: Vec<f64>,
 }
 
-/// One number a state. With an array the loops unroll and the numbers stay in registers.
-trait Row: AsRef<[f64]> + AsMut<[f64]> + Clone {
-    type Matrix: AsRef<[Self]> + AsMut<[Self]>;
-    fn zeros(states: usize) -> Self;
-    fn matrix(states: usize, entry: impl Fn(usize, usize) -> f64) -> Self::Matrix;
-}
-
-impl<const K: usize> Row for [f64; K] {
-    type Matrix = [Self; K];
-    fn zeros(_: usize) -> Self {
-        [0.0; K]
-    }
-    fn matrix(_: usize, entry: impl Fn(usize, usize) -> f64) -> Self::Matrix {
-        from_fn(|i| from_fn(|j| entry(i, j)))
-    }
-}
-
-impl Row for Vec<f64> {
-    type Matrix = Vec<Self>;
-    fn zeros(states: usize) -> Self {
-        vec![0.0; states]
-    }
-    fn matrix(states: usize, entry: impl Fn(usize, usize) -> f64) -> Self::Matrix {
-        (0..states).map(|i| (0..states).map(|j| entry(i, j)).collect()).collect()
-    }
-}
-
 /// The log-likelihood of `values`. It also fills `posterior`, if given one.
 pub(super) fn run(model: &HiddenMarkov, values: &[f64], mut posterior: Option<&mut Posterior>) -> Result<f64> {
-    let plain = match model.states() {
-        2 => plain::<[f64; 2]>,
-        3 => plain::<[f64; 3]>,
-        4 => plain::<[f64; 4]>,
-        5 => plain::<[f64; 5]>,
-        6 => plain::<[f64; 6]>,
-        _ => plain::<Vec<f64>>,
-    };
-    match plain(model, values, posterior.as_deref_mut()) {
+    match for_states!(plain, model.states())(model, values, posterior.as_deref_mut()) {
         Some(log_likelihood) => Ok(log_likelihood),
         None => logarithmic(model, values, posterior),
     }
@@ -104,10 +70,11 @@ fn plain<R: Row>(model: &HiddenMarkov, values: &[f64], mut posterior: Option<&mu
         }
         let mut gain = scale_by_largest(&mut densities, len);
         let kept = posterior.as_mut().map_or(&mut unkept[..], |p| &mut p.probabilities[index * BLOCK * states..]);
-        let mut safe = true;
+        let mut least = predicted.clone();
         for (step, kept) in kept.chunks_exact_mut(forward.as_ref().len()).take(len).enumerate() {
             for (state, (forward, predicted)) in forward.as_mut().iter_mut().zip(predicted.as_ref()).enumerate() {
-                safe &= *predicted >= LEAST_PREDICTION;
+                let least = &mut least.as_mut()[state];
+                *least = if *least < *predicted { *least } else { *predicted };
                 *forward = predicted * densities[state * len + step];
             }
             sum = forward.as_ref().iter().sum();
@@ -120,7 +87,7 @@ fn plain<R: Row>(model: &HiddenMarkov, values: &[f64], mut posterior: Option<&mu
             combine(forward.as_ref(), &transition, &mut predicted);
         }
         log_likelihood += gain;
-        if !(safe && log_likelihood.is_finite()) {
+        if !(least.as_ref().iter().all(|&least| least >= LEAST_PREDICTION) && log_likelihood.is_finite()) {
             return None;
         }
     }
@@ -143,7 +110,7 @@ fn scale_by_largest(densities: &mut [f64], len: usize) -> f64 {
         }
     }
     slice::exp(densities);
-    largest.iter().sum()
+    dot(largest, &[1.0; BLOCK])
 }
 
 fn plain_backward<R: Row>(model: &HiddenMarkov, Posterior { probabilities, moves }: &mut Posterior) {

@@ -3,7 +3,6 @@
 use ebayes_core::{Error, Result};
 use ebayes_numeric::Random;
 use ndarray::Array2;
-use rayon::prelude::*;
 
 use super::emissions::Law;
 use super::passes::normalise;
@@ -13,7 +12,10 @@ use super::{Emissions, HiddenMarkov, choose};
 const WINDOWS: usize = 40;
 const WINDOW: usize = 500;
 
-/// The observed values in increasing order. There is at least one.
+const MOST_SORTED: usize = 100_000;
+
+/// The observed values in increasing order, thinned to the extremes and an even share if they are many.
+/// There is at least one.
 pub(super) struct Sample {
     sorted: Vec<f64>,
     mean: f64,
@@ -22,8 +24,13 @@ pub(super) struct Sample {
 
 impl Sample {
     pub(super) fn new(sequences: &[&[f64]]) -> Self {
-        let mut sorted: Vec<f64> = sequences.iter().copied().flatten().copied().filter(|x| !x.is_nan()).collect();
-        sorted.par_sort_unstable_by(f64::total_cmp);
+        let values = sequences.iter().copied().flatten().copied().filter(|x| !x.is_nan());
+        let stride = values.clone().count().div_ceil(MOST_SORTED);
+        let mut sorted: Vec<f64> = values.clone().step_by(stride).collect();
+        if stride > 1 {
+            sorted.extend(values.fold([f64::MAX, f64::MIN], |[least, most], x| [least.min(x), most.max(x)]));
+        }
+        sorted.sort_unstable_by(f64::total_cmp);
         let (mean, variance) = moments(&sorted);
         Self { sorted, mean, variance }
     }
