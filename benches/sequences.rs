@@ -25,7 +25,10 @@ fn perform(task: &str, series: &Series) -> ebayes::Result<Vec<f64>> {
     match task {
         "level" => LocalLevel::fit(series)
             .map(|fit| vec![fit.log_likelihood(), fit.prior().observation_variance(), fit.prior().level_variance()]),
-        "trend" => LocalTrend::fit(series).map(|fit| vec![fit.log_likelihood(), fit.prior().observation_variance()]),
+        "trend" => LocalTrend::fit(series).map(|fit| {
+            let model = fit.prior();
+            vec![fit.log_likelihood(), model.observation_variance(), model.level_variance(), model.slope_variance()]
+        }),
         "smoother" => {
             let smoothed = LocalTrend::new(4.0, 1.0, 1e-3)?.state_space().smooth(series)?;
             Ok(vec![smoothed.means()[[0, 0]], smoothed.covariances()[[0, 0, 0]]])

@@ -47,26 +47,26 @@ def noisy_walk(steps: int, slope_sd: float) -> Array:
     return np.asarray(2 * noise + np.cumsum(level + np.cumsum(slope_sd * slope)))
 
 
-def level(ours: Ours) -> Iterator[Outcome]:
-    series = noisy_walk(100_000, 0)
-    model = UnobservedComponents(series, "local level", use_exact_diffuse=True)
+def race_fit(ours: Ours, name: str, model: UnobservedComponents, target: float | None) -> Outcome:
     # Without its smoother and standard errors, which ebayes is not asked for either.
     peer_seconds, variances = timed(lambda: model.fit(disp=False, return_params=True))
-    seconds, log_likelihood, *found = ours("level", series)
+    seconds, log_likelihood, *found = ours(name, model.endog[:, 0])
+    # statsmodels can stop short of the maximum, so it judges our variances as well as its own.
     assert abs(model.loglike(np.array(found)) - log_likelihood) < 1e-4
-    assert log_likelihood > model.loglike(variances) - 1e-4
-    np.testing.assert_allclose(found, variances, rtol=1e-2)
-    yield Outcome("Local level fit, 10⁵ steps", "statsmodels", seconds, peer_seconds, 10)
+    lead = log_likelihood - model.loglike(variances)
+    assert lead > -1e-4
+    return Outcome(f"Local {name} fit, 10⁵ steps", f"statsmodels, {lead:.2f} lower", seconds, peer_seconds, target)
+
+
+def level(ours: Ours) -> Iterator[Outcome]:
+    model = UnobservedComponents(noisy_walk(100_000, 0), "local level", use_exact_diffuse=True)
+    yield race_fit(ours, "level", model, 10)
 
 
 def trend(ours: Ours) -> Iterator[Outcome]:
     series = noisy_walk(100_000, 0.03)
     model = UnobservedComponents(series, "local linear trend", use_exact_diffuse=True)
-    peer_seconds, variances = timed(lambda: model.fit(disp=False, return_params=True))
-    seconds, log_likelihood, observation_variance = ours("trend", series)
-    assert log_likelihood > model.loglike(variances) - 1e-4
-    np.testing.assert_allclose(observation_variance, variances[0], rtol=1e-2)
-    yield Outcome("Local trend fit, 10⁵ steps", "statsmodels", seconds, peer_seconds)
+    yield race_fit(ours, "trend", model, None)
 
     peer_seconds, smoothed = timed(lambda: model.smooth([4, 1, 1e-3], return_ssm=True))
     seconds, *first = ours("smoother", series)
