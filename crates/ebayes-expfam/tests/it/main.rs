@@ -1,3 +1,4 @@
 //! The crate's integration tests.
 
 mod families;
+mod skewed_data;
