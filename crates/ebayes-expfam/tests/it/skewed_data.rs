@@ -61,7 +61,8 @@ fn huge_counts_keep_their_digits() {
 fn assert_falls_like_a_normal(data: &impl Likelihood, widths: &[f64]) {
     for row in 0..data.len() {
         for &widths in widths {
-            let fall = data.ln_likelihood(row, data.landmark(row).at) - data.ln_likelihood(row, data.effect_at(row, widths));
+            let fall =
+                data.ln_likelihood(row, data.landmark(row).at) - data.ln_likelihood(row, data.effect_at(row, widths));
             assert_close(fall, 0.5 * widths * widths, 1e-4);
             assert_eq!(data.effect_at(row, widths) > data.landmark(row).at, widths > 0.0);
         }
@@ -81,7 +82,8 @@ fn widths_measure_the_fall_of_the_likelihood() {
 /// The summary is small, and sums the log-likelihood of a mixture as the rows do.
 fn assert_compresses<L: Dataset>(data: &L, effects: [f64; 3], most_nodes: usize) {
     let total = |data: &L| {
-        let ln_mixture = |row: usize| ebayes_special::ln_sum_exp(&effects.map(|effect| data.ln_likelihood(row, effect)));
+        let ln_mixture =
+            |row: usize| ebayes_special::ln_sum_exp(&effects.map(|effect| data.ln_likelihood(row, effect)));
         (0..data.len()).filter(|&row| data.is_regular(row)).map(|row| data.weight(row) * ln_mixture(row)).sum::<f64>()
     };
     let (summary, exact) = (data.summary(), total(data));

@@ -12,8 +12,9 @@ use crate::fit::total_weight;
 
 /// The cells of the fit's trapezoid rule between two knots.
 const CELLS: usize = 32;
-/// The prior reaches this many widths beyond the outermost rows.
+/// The prior reaches this many widths beyond the outermost rows, and this share of their range more.
 const MARGIN: f64 = 2.0;
+const PADDING: f64 = 0.05;
 
 /// The [`Spline`] priors, searched by penalised maximum likelihood.
 ///
@@ -27,9 +28,9 @@ pub struct SplineFamily {
 }
 
 impl SplineFamily {
-    pub(super) const DEFAULT: Self = Self { df: 6, penalty: 0.5 };
+    pub(super) const DEFAULT: Self = Self { df: 8, penalty: 0.5 };
 
-    /// The number of free coefficients, from 1 to 30: one fewer than the knots. The default is 6.
+    /// The number of free coefficients, from 1 to 30: one fewer than the knots. The default is 8.
     #[must_use]
     pub const fn df(mut self, df: usize) -> Self {
         self.df = df;
@@ -116,9 +117,9 @@ impl Frame {
     }
 
     fn knots(&self, rows: &impl Likelihood, df: usize) -> Vec<f64> {
+        let limit = if self.axis == SplineAxis::Logit { 34.0 } else { 600.0 };
         // A peak on an end of the support is infinitely far out, so a point just inside stands for it.
         let near = |row: usize, widths: f64| {
-            let limit = if self.axis == SplineAxis::Logit { 34.0 } else { 600.0 };
             let inward = 0.1 * (widths.abs() + 1.0).recip().copysign(-self.position(rows, row, 0.0));
             let position = Some(self.position(rows, row, widths)).filter(|u| u.is_finite());
             position.unwrap_or_else(|| self.position(rows, row, inward)).clamp(-600.0, limit)
@@ -126,6 +127,7 @@ impl Frame {
         let spans: Vec<[f64; 2]> = (0..rows.len()).map(|row| [near(row, -MARGIN), near(row, MARGIN)]).collect();
         let upper = spans.iter().fold(f64::NEG_INFINITY, |most, span| span[1].max(most));
         let lower = spans.iter().fold(upper - 0.1, |least, span| span[0].min(least));
+        let (lower, upper) = (lower - PADDING * (upper - lower), (upper + PADDING * (upper - lower)).min(limit));
 
         // Each row's weight is spread evenly over its span.
         let total: f64 = (0..rows.len()).map(|row| rows.weight(row)).sum();
