@@ -27,7 +27,9 @@ macro_rules! manual {
 }
 
 manual! {
+    horseshoe: "../docs/horseshoe.md",
     mixed_models: "../docs/mixed-models.md",
+    rates_and_counts: "../docs/rates-and-counts.md",
     readme: "../README.md",
     testing: "../docs/testing.md",
     sequences: "../docs/sequences.md",

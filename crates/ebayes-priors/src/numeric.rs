@@ -8,6 +8,7 @@ use ebayes_core::{
     Density, Error, Landmark, Likelihood, Parameter, PointMass, Posterior, Prior, PriorFor, Result, Split, Support,
 };
 use ebayes_numeric::{Integral, search_quantile};
+use ebayes_special::{ln_1m_exp, ln_add_exp};
 
 use crate::LocationScaleFamily;
 use crate::location_scale::{Placement, location_scale};
@@ -155,11 +156,15 @@ impl<L: Likelihood> PriorFor<L> for Numeric {
             let ln_probability = |t: f64| data.repeat(row, t).map_or(f64::NAN, side);
             Some(self.integrate(ln_probability, data.support(), Some(data.landmark(row))).ok()?.ln_marginal())
         };
-        Some(Split::from_masses(
-            mass(|split| split.ln_below)?,
-            mass(|split| split.ln_at)?,
-            mass(|split| split.ln_above)?,
-        ))
+        // A discrete row's own probability is its marginal, which needs no tail.
+        let is_discrete = data.repeat(row, data.landmark(row).at)?.ln_at > f64::NEG_INFINITY;
+        let ln_at = if is_discrete { self.given(data, row).ok()?.ln_marginal() } else { f64::NEG_INFINITY };
+        let ln_below = mass(|split| split.ln_below)?;
+        let ln_above = match ln_add_exp(ln_below, ln_at) {
+            ln_rest if ln_rest < -1e-3 => ln_1m_exp(ln_rest),
+            _ => mass(|split| split.ln_above)?,
+        };
+        Some(Split::from_masses(ln_below, ln_at, ln_above))
     }
 }
 

@@ -61,6 +61,7 @@ impl FullBayes {
     /// every row se 1, and σ is the common standard error.
     ///
     /// The posterior is improper, and an error, if half the estimates or more are exactly at the centre.
+    /// It is also an error if fewer such rows, as from coarse rounding, drive σ to 0.
     #[must_use]
     pub fn unknown_noise(self) -> Self {
         Self { unknown_noise: true, ..self }

@@ -20,6 +20,8 @@ const PRECISION: Precision = Precision { agreement: 3e-4, falls: [22.0, 60.0] };
 const NEGLIGIBLE: f64 = 22.0;
 /// How far the search may take ln σ and ln ρ.
 const FARTHEST: f64 = 240.0;
+/// ln 1e-6. Estimates on the prior's pole reward ever smaller σ, and this far down they have won.
+const VANISHED: f64 = -13.8;
 const NOWHERE: Support = Support::new(f64::INFINITY, f64::NEG_INFINITY);
 
 impl Family<NormalMeans> for FullBayes {
@@ -33,6 +35,13 @@ impl Family<NormalMeans> for FullBayes {
             Support::new(ends.clone().fold(f64::INFINITY, f64::min), ends.fold(f64::NEG_INFINITY, f64::max))
         };
         let [v, ln_sigma] = peaks[0];
+        if ln_sigma < VANISHED && data.estimates().contains(&self.center) {
+            return Err(Error::unsuitable(format!(
+                "so many estimates are exactly {:?} that the noise comes out as 0: if they were rounded, \
+                 give more digits or a standard error",
+                self.center
+            )));
+        }
         let guess = |at: f64, spread: f64| Landmark::new(at, (spread / problem.units.sqrt()).min(1.0));
 
         let (ln_evidence, resolved, slices) = if self.unknown_noise {

@@ -152,7 +152,7 @@ impl Frame {
     fn likelihoods<'a, L: Dataset>(&self, rows: &'a L, points: &[f64], shares: &[f64]) -> Result<Likelihoods<'a, L>> {
         let effect = |&u: &f64| self.support.nearest(self.center + self.scale * self.axis.backward(u));
         let effects: Vec<f64> = points.iter().map(effect).collect();
-        Likelihoods::new(rows, points.len(), |row, out| {
+        Likelihoods::new(rows, &effects, |row, out| {
             let [below, peak, above] = [-1.0, 0.0, 1.0].map(|widths| self.position(rows, row, widths));
             let left = points[1..points.len() - 1].partition_point(|&point| point <= peak);
             let cell = points[left + 1] - points[left];
@@ -160,8 +160,6 @@ impl Frame {
                 let along = ((peak - points[left]) / cell).clamp(0.0, 1.0);
                 out.fill(f64::NEG_INFINITY);
                 (out[left], out[left + 1]) = (((1.0 - along) / shares[left]).ln(), (along / shares[left + 1]).ln());
-            } else {
-                out.iter_mut().zip(&effects).for_each(|(value, &effect)| *value = rows.ln_likelihood(row, effect));
             }
         })
     }

@@ -72,11 +72,7 @@ impl<L: Dataset> Family<L> for GridSplineFamily {
             return Err(Error::invalid("grid", grid[j], "a possible effect, above the one before it").in_row(j));
         }
         let model = Model { columns: self.columns()?, ln_base: vec![0.0; grid.len()], penalty: self.settings.penalty };
-        let rows = data.summary();
-        let likelihoods = Likelihoods::new(rows, grid.len(), |row, out| {
-            out.iter_mut().zip(&grid).for_each(|(value, &effect)| *value = rows.ln_likelihood(row, effect));
-        });
-        let solution = model.solve(&[likelihoods?])?;
+        let solution = model.solve(&[Likelihoods::new(data.summary(), &grid, |_, _| {})?])?;
         let prior = Discrete::new(&grid, model.weights(&solution.coefficients))?;
         solution.report(prior, data)
     }

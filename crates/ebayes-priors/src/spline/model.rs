@@ -39,14 +39,23 @@ impl Solution {
 }
 
 impl<'a, L: Dataset> Likelihoods<'a, L> {
-    /// `fill(row, out)` writes a row's log-likelihoods, up to a constant.
-    pub(super) fn new(data: &'a L, points: usize, fill: impl Fn(usize, &mut [f64]) + Sync) -> Result<Self> {
+    /// `amend(row, logs)` may replace a row's log-likelihoods at the `effects`.
+    pub(super) fn new(data: &'a L, effects: &[f64], amend: impl Fn(usize, &mut [f64]) + Sync) -> Result<Self> {
+        let points = effects.len();
+        let fill = |(block, rows): (usize, &mut [f64])| {
+            let mut column = vec![0.0; rows.len() / points];
+            for (point, &effect) in effects.iter().enumerate() {
+                data.ln_likelihood_into(block * BLOCK, effect, &mut column);
+                rows.chunks_mut(points).zip(&column).for_each(|(logs, value)| logs[point] = *value);
+            }
+            (block * BLOCK..).zip(rows.chunks_mut(points)).find_map(|(row, logs)| {
+                amend(row, logs);
+                (!exponentiate(logs).is_finite()).then_some(row)
+            })
+        };
         let mut values = vec![0.0; data.len() * points];
-        let impossible = values.par_chunks_mut(points).enumerate().filter_map(|(row, out)| {
-            fill(row, out);
-            (!exponentiate(out).is_finite()).then_some(row)
-        });
-        match impossible.min().map(|row| data.landmark(row).at) {
+        let impossible = values.par_chunks_mut(BLOCK * points).enumerate().filter_map(fill).min();
+        match impossible.map(|row| data.landmark(row).at) {
             Some(at) => Err(Error::unsuitable(format!("a measurement of {at:?} is impossible everywhere on the grid"))),
             None => Ok(Self { data, values }),
         }

@@ -200,6 +200,9 @@ fn an_improper_posterior_is_an_error() {
         assert!(errors.iter().all(|error| error.to_string().contains("improper")), "{errors:?}");
     }
     let settings = Horseshoe::full_bayes;
+    let rounded = NormalMeans::with_common_se([-2.0, -1.0, 0.0, 1.0, 2.0], 1.0).unwrap();
+    let rounded = rounded.with_weights([600.0, 1100.0, 1300.0, 1100.0, 600.0]).unwrap();
+    assert!(settings().unknown_noise().fit(&rounded).unwrap_err().to_string().contains("rounded"));
     for invalid in [settings().center(f64::NAN), settings().truncated(2.0, 1.0), settings().truncated(f64::NAN, 1.0)] {
         assert!(invalid.fit(&data).is_err());
     }

@@ -64,12 +64,12 @@ fn assert_recovers<L: Dataset>(truth: &impl PriorFor<L>, data: &L) {
 fn the_spline_recovers_a_smooth_prior_under_every_likelihood() {
     let mut random = Random::new(1, 0);
     for (center, se) in [(0.0, 1.0), (1e9, 0.3), (-4.0, 1e-4)] {
-        let data = NormalMeans::with_common_se((0..1000).map(|_| center + random.normal() + se * random.normal()), se)
-            .unwrap();
+        let data =
+            NormalMeans::with_common_se((0..300).map(|_| center + random.normal() + se * random.normal()), se).unwrap();
         assert_recovers(&Normal::new(center, 1.0).unwrap(), &data);
     }
-    let estimates = (0..1000).map(|_| 2.0 * random.normal() + random.normal() / (random.gamma(2.5) / 2.5).sqrt());
-    let data = StudentMeans::new(NormalMeans::with_common_se(estimates, 1.0).unwrap(), [5.0; 1000]).unwrap();
+    let estimates = (0..300).map(|_| 2.0 * random.normal() + random.normal() / (random.gamma(2.5) / 2.5).sqrt());
+    let data = StudentMeans::new(NormalMeans::with_common_se(estimates, 1.0).unwrap(), [5.0; 300]).unwrap();
     assert_recovers(&Normal::new(0.0, 2.0).unwrap(), &data);
     let mut count = |_| {
         let mean = 4.0 * random.gamma(0.7);
