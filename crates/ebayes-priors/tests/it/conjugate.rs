@@ -26,7 +26,7 @@ fn surgery_matches_direct_maximisation_in_r() {
     let fit = Beta::family().fit(&data).unwrap();
     assert_relative(fit.prior().alpha(), 0.317_887_405, 1e-6);
     assert_relative(fit.prior().beta(), 0.995_416_760, 1e-6);
-    assert_near(fit.log_likelihood(), -1951.168_821_043, 1e-8);
+    assert_near(fit.log_likelihood(), -1_951.168_821_043, 1e-8);
     let posterior = fit.prior().posterior(&data, 433).unwrap();
     assert_near(posterior.mean(), 0.378_115_970, 1e-7);
     assert_near(posterior.sd(), 0.060_002_091, 1e-8);
@@ -36,7 +36,7 @@ fn surgery_matches_direct_maximisation_in_r() {
 fn the_npmle_of_surgery_is_at_least_that_of_mixsqp() {
     let data = surgery();
     let fit = Npmle::new().fit(&data).unwrap();
-    assert!(fit.log_likelihood() > -1941.363_551 - 0.01 && fit.gap().unwrap() <= 0.01);
+    assert!(fit.log_likelihood() > -1_941.363_551 - 0.01 && fit.gap().unwrap() <= 0.01);
     assert_near(fit.prior().posterior(&data, 433).unwrap().mean(), 0.396_374, 2e-3);
 }
 

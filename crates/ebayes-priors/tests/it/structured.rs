@@ -18,7 +18,7 @@ fn the_grid_spline_matches_deconvolver_on_its_basis() {
     let columns = ["q1", "q2", "q3", "q4", "q5"].map(|name| column(text, name));
     let basis = Array2::from_shape_fn((99, 5), |(point, member)| columns[member][point]);
     let fit = Spline::family().penalty(1.0).on_grid(column(text, "theta")).basis(&basis).fit(&surgery()).unwrap();
-    assert_near(fit.log_likelihood(), -1967.466_173, 1e-4);
+    assert_near(fit.log_likelihood(), -1_967.466_173, 1e-4);
     for (found, expected) in fit.prior().weights().iter().zip(column(text, "g")) {
         assert_relative(*found, expected, 1e-5);
     }
