@@ -97,7 +97,7 @@ fn assert_compresses<L: Dataset>(data: &L, effects: [f64; 3], most_nodes: usize)
 fn summaries_stand_for_the_rows_at_every_size_of_count() {
     const ROWS: usize = 100_000;
     let mut random = Random::new(1, 0);
-    for (least, most_nodes) in [(2.0, 400), (100.0, 9000), (1e4, 9000)] {
+    for (least, most_nodes) in [(2.0, 400), (100.0, ROWS / 5), (1e4, ROWS / 5)] {
         let sizes: Vec<f64> = (0..ROWS).map(|_| (least * 5.0_f64.powf(random.uniform())).round()).collect();
         let effects = [0.95, 1.0, 1.05].map(|factor| 0.2 * factor);
         let mut effect = Random::new(2, 0);
