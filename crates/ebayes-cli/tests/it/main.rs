@@ -1,6 +1,7 @@
 //! Tests that run the built command.
 
 mod classify;
+mod awkward;
 mod fdr;
 mod manners;
 mod mixed;
@@ -8,4 +9,6 @@ mod reading;
 mod regress;
 mod report;
 mod sequences;
+mod shrink;
+mod streaming;
 pub mod support;
