@@ -31,6 +31,7 @@ manual! {
     mixed_models: "../docs/mixed-models.md",
     rates_and_counts: "../docs/rates-and-counts.md",
     readme: "../README.md",
+    command: "../docs/command.md",
     testing: "../docs/testing.md",
     sequences: "../docs/sequences.md",
 }

@@ -6,6 +6,8 @@ use super::split::{NO_DELIMITER, Splitter, count_lines, replace};
 
 /// In order of preference, where they explain the text equally well.
 const DELIMITERS: [u8; 6] = [NO_DELIMITER, b'\t', b';', b',', b'|', b' '];
+/// How the lines that programs put above a table start.
+const REMARKS: [&[u8]; 2] = [b"#", b"sep="];
 /// The most records, and about the most cells, that are looked at.
 const SAMPLE_RECORDS: usize = 400;
 const SAMPLE_CELLS: usize = 40_000;
@@ -62,10 +64,16 @@ impl Layout {
     /// The layout of a table that starts with the whole lines of `text`, or what is wrong with it.
     pub(super) fn of(text: &[u8], options: &ReadOptions) -> Result<Self, String> {
         let lines = || text.split_inclusive(|&byte| byte == b'\n');
-        let is_above = |line: &&[u8]| line.trim_ascii().first().is_none_or(|&first| first == b'#');
+        let is_above = |line: &&[u8]| {
+            line.trim_ascii().is_empty() || REMARKS.iter().any(|start| line.trim_ascii().starts_with(start))
+        };
         let skipped = options.skip.unwrap_or_else(|| lines().take_while(is_above).count());
         let start: usize = lines().take(skipped).map(<[u8]>::len).sum();
-        let comment = lines().take(skipped).last().filter(|_| options.skip.is_none()).unwrap_or_default();
+        let comment = lines()
+            .take(skipped)
+            .last()
+            .filter(|line| options.skip.is_none() && line.starts_with(b"#"))
+            .unwrap_or_default();
 
         let delimiters = options.delimiter.as_ref().map_or(&DELIMITERS[..], std::slice::from_ref);
         let read = |&delimiter: &u8| Reading::new(&text[start..], comment, delimiter, options);

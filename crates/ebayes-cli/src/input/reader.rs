@@ -45,7 +45,8 @@ pub struct Reader {
 }
 
 enum Body {
-    Text(Cutter),
+    /// With the pieces that were cut while the last ones were parsed.
+    Text(Cutter, Option<Result<Vec<Piece>>>),
     #[cfg(feature = "parquet")]
     Parquet(super::parquet::Rows),
 }
@@ -55,7 +56,9 @@ impl Reader {
     pub fn new(source: &Source, options: &ReadOptions) -> Result<Self> {
         let name = source.name();
         let (body, header) = match source.content().map_err(|error| Failure::reading(name, error))? {
-            Content::Text(bytes) => Cutter::new(name, bytes, options).map(|(body, header)| (Body::Text(body), header)),
+            Content::Text(bytes) => {
+                Cutter::new(name, bytes, options).map(|(body, header)| (Body::Text(body, None), header))
+            }
             #[cfg(feature = "parquet")]
             Content::Parquet(file) => {
                 super::parquet::Rows::new(name, file).map(|(body, header)| (Body::Parquet(body), header))
@@ -72,7 +75,7 @@ impl Reader {
     /// What has been left out so far.
     pub fn warnings(&self) -> &[String] {
         match &self.body {
-            Body::Text(cutter) => &cutter.warnings,
+            Body::Text(cutter, _) => &cutter.warnings,
             #[cfg(feature = "parquet")]
             Body::Parquet(_) => &[],
         }
@@ -82,14 +85,13 @@ impl Reader {
     pub fn next_batch(&mut self) -> Result<Option<Vec<Block>>> {
         let header = &self.header;
         let blocks: Vec<Block> = match &mut self.body {
-            Body::Text(cutter) => {
-                let pieces = from_fn(|| cutter.next_piece().transpose()).take(BATCH).collect::<Result<Vec<Piece>>>()?;
-                pieces
-                    .into_par_iter()
-                    .map(|piece| piece.parse(header))
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .collect::<Result<_>>()?
+            Body::Text(cutter, ahead) => {
+                let mut cut = || from_fn(|| cutter.next_piece().transpose()).take(BATCH).collect();
+                let pieces: Vec<Piece> = ahead.take().unwrap_or_else(&mut cut)?;
+                let parse = || pieces.into_par_iter().map(|piece| piece.parse(header)).collect::<Vec<_>>();
+                let (next, blocks) = rayon::join(cut, parse);
+                *ahead = Some(next);
+                blocks.into_iter().collect::<Result<_>>()?
             }
             #[cfg(feature = "parquet")]
             Body::Parquet(rows) => {

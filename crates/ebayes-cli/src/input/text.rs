@@ -136,7 +136,7 @@ impl Cutter {
         Ok((end > 0).then_some(Piece { text, first_line, lines: lines as usize, dialect: self.dialect }))
     }
 
-    /// Drops the empty rows and the notes under the table, and returns the length that is left.
+    /// Drops the empty rows, notes and totals under the table, and returns the length that is left.
     fn drop_trailing_rows(&mut self) -> usize {
         let Dialect { delimiter, width, .. } = self.dialect;
         let mut splitter = Splitter::new(&self.stream.buffer, delimiter);
@@ -149,14 +149,15 @@ impl Cutter {
             let is_apart = note.is_some() || last_line.is_some_and(|last| record.line > last + 1);
             let is_prose = filled().count() == 1 && record.bytes.trim_ascii().contains(&b' ');
             let is_short = record.ends.len() == 1 && width > 1;
-            if (is_short || is_apart && (is_prose || record.ends.len() != width)) && !filled().any(is_number) {
+            let is_note = is_short || is_apart && (is_prose || record.ends.len() != width);
+            if is_note && !filled().any(is_number) || filled().next().is_some_and(is_total) {
                 note.get_or_insert(self.line + record.line);
             } else {
                 (end, last_line, note) = (record.next, Some(record.line), None);
             }
         }
         self.warnings
-            .extend(note.map(|line| format!("the text from line {line} on is not in the table, and was left out")));
+            .extend(note.map(|line| format!("from line {line} on there are notes or totals, which were left out")));
         self.stream.buffer.truncate(end);
         end
     }
@@ -171,7 +172,7 @@ impl Piece {
         while let Some(record) = splitter.next_record() {
             let line = self.first_line + record.line;
             let is_empty = record.bytes.trim_ascii_start().is_empty();
-            if record.ends.len() == width && (keeps_empty_rows || !is_empty) {
+            if record.ends.len() == width && (!is_empty || keeps_empty_rows && (width > 1 || record.bytes.is_empty())) {
                 block.push(record.bytes, record.ends, line);
             } else if !is_empty {
                 drop_spare_cells(record, self.dialect, &mut ends);
@@ -185,6 +186,11 @@ impl Piece {
         }
         Ok(block)
     }
+}
+
+fn is_total(label: &[u8]) -> bool {
+    let label = label.trim_ascii();
+    ["total", "totals", "total:", "grand total"].iter().any(|word| label.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 /// Runs of spaces and delimiters at the end of a line make empty cells that are not in the table.

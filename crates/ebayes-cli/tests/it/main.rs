@@ -3,6 +3,7 @@
 mod classify;
 mod awkward;
 mod fdr;
+mod fuzz;
 mod manners;
 mod mixed;
 mod reading;

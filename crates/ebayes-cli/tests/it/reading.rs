@@ -67,6 +67,8 @@ fn every_way_of_saving_gives_the_same_numbers() {
         format!("Results,,\nSamples,3,\n,,\n{CLEAN}"),
         format!("sep=;\n{}", CLEAN.replace(',', ";")),
         format!("{CLEAN},,\n,,\n\n"),
+        format!("{CLEAN}Total,1233.25,3.5\n"),
+        "sep=,\nestimate\n1.5\n  \n-2.25\n1234\n".into(),
         format!("{CLEAN}\nSource: our own work, unpublished\n"),
         format!("{CLEAN},,\nSource: our own work,,\n"),
         "id,estimate,se\na,\"1,5\",\"0,5\"\nb,\"-2,25\",1\nc,\"1.234,0\",2\n".into(),

@@ -52,9 +52,16 @@ fn thin_panel(points: &mut Vec<Point>, bounds: Bounds) {
     let to_unit = bounds.to_unit();
     match bounds.orders(2) {
         [1, 1] => recombine(points, |_| [1.0]),
-        [_, 1] => recombine(points, |at| chebyshev::<LINE_TERMS>(to_unit(at)[0])),
-        [1, _] => recombine(points, |at| chebyshev::<LINE_TERMS>(to_unit(at)[1])),
-        _ => recombine(points, |at| plane_terms(to_unit(at))),
+        [2, 2] => recombine(
+            points,
+            #[inline(always)]
+            |at| plane_terms(to_unit(at)),
+        ),
+        [along_u, _] => recombine(
+            points,
+            #[inline(always)]
+            |at| chebyshev::<LINE_TERMS>(to_unit(at)[2 - along_u]),
+        ),
     }
 }
 
@@ -112,36 +119,39 @@ fn eliminate<const M: usize>(columns: &mut [[f64; M]], weights: &mut [f64]) {
     // `columns[..free]` are written in terms of the basis, and `owners` says whose they are.
     let mut owners: Vec<usize> = (0..columns.len()).collect();
     let mut free = columns.len();
-    let mut basis = [None; M];
-    for (term, member) in basis.iter_mut().enumerate() {
-        let size = |index: usize| columns[index][term].abs();
-        let largest = (0..free).max_by(|&a, &b| size(a).total_cmp(&size(b)));
-        if let Some(largest) = largest.filter(|&index| size(index) > DEPENDENT) {
+    let (mut basis, mut held) = ([None; M], [0.0; M]);
+    for term in 0..M {
+        let (largest, size) = least(columns[..free].iter().map(|column| -column[term].abs()));
+        if -size > DEPENDENT {
             free -= 1;
             columns.swap(largest, free);
             owners.swap(largest, free);
-            *member = Some(owners[free]);
+            (basis[term], held[term]) = (Some(owners[free]), weights[owners[free]]);
             pivot(&mut columns[..=free], term);
+        } else {
+            columns.iter_mut().for_each(|column| column[term] = 0.0);
         }
     }
+    // Each gives its weight to the basis, unless that would first empty a member, which it then replaces.
     for last in (0..free).rev() {
-        let members = || {
-            basis
-                .iter()
-                .zip(columns[last])
-                .enumerate()
-                .filter_map(|(term, (member, rate))| Some((term, (*member)?, rate)))
-        };
-        let limits = members().filter(|step| step.2 < 0.0).map(|(term, member, rate)| (weights[member] / -rate, term));
-        let limit = limits.min_by(|a, b| a.0.total_cmp(&b.0)).filter(|limit| limit.0 < weights[owners[last]]);
-        let moved = limit.map_or(weights[owners[last]], |limit| limit.0);
-        members().for_each(|(_, member, rate)| weights[member] = (weights[member] + moved * rate).max(0.0));
-        weights[owners[last]] -= moved;
-        if let Some((_, term)) = limit {
-            basis[term].replace(owners[last]).into_iter().for_each(|left| weights[left] = 0.0);
+        let (rates, weight) = (&columns[last], weights[owners[last]]);
+        let limits: [f64; M] =
+            std::array::from_fn(|i| if rates[i] < 0.0 { -held[i] / rates[i] } else { f64::INFINITY });
+        let (term, limit) = least(limits.into_iter());
+        held.iter_mut().zip(rates).for_each(|(held, rate)| *held = (*held + limit.min(weight) * rate).max(0.0));
+        if limit < weight {
+            (basis[term], held[term]) = (Some(owners[last]), weight - limit);
             pivot(&mut columns[..=last], term);
         }
     }
+    weights.fill(0.0);
+    basis.into_iter().zip(held).for_each(|(owner, held)| owner.into_iter().for_each(|owner| weights[owner] = held));
+}
+
+/// The position and value of the least.
+#[inline(always)]
+fn least(values: impl Iterator<Item = f64>) -> (usize, f64) {
+    values.enumerate().fold((0, f64::INFINITY), |best, next| if next.1 < best.1 { next } else { best })
 }
 
 /// Rewrites the other columns for a basis in which the last one takes the place `term`.
