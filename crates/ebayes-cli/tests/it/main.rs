@@ -1,7 +1,7 @@
 //! Tests that run the built command.
 
-mod classify;
 mod awkward;
+mod classify;
 mod fdr;
 mod fuzz;
 mod manners;

@@ -1,6 +1,6 @@
 //! The options of `ebayes shrink`, and the tables that it knows.
 
-use crate::support::{assert_close, example, run};
+use crate::support::{assert_close, example, fixture, run};
 
 /// Under a normal prior the variance is 6, so each mean is 6/7 of its estimate.
 const THREE: &str = "id,estimate,se\na,1,1\nb,-2,1\nc,4,1\n";
@@ -47,6 +47,17 @@ fn other_programs_tables_need_no_options() {
         let means = run("shrink --prior normal", table).ok().column("post_mean");
         assert_all_close(&means, &[6.0 / 7.0, -12.0 / 7.0, 24.0 / 7.0], 1e-5);
     }
+}
+
+#[test]
+fn the_default_shows_the_families_that_it_compared() {
+    let run = run("shrink --columns post_mean", fixture("batting.csv")).ok();
+    let summary = run.summary();
+    let candidates = summary["candidates"].as_array().unwrap();
+    assert!(summary["prior"] == "auto" && candidates.iter().any(|candidate| candidate["prior"] == "beta"));
+    assert_close(candidates.iter().map(|candidate| candidate["weight"].as_f64().unwrap()).sum(), 1.0, 1e-12);
+    // One hit in one try says next to nothing, so the row stays near the league's 0.26.
+    assert_close(run.column("post_mean")[102], 0.263, 0.03);
 }
 
 #[test]

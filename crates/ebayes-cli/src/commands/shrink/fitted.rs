@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use ebayes::{Column, Dataset, DynPrior, Fit, Parameter, PriorFor, Request, Warning};
+use ebayes::{Candidate, Chosen, Column, Dataset, DynPrior, Fit, Parameter, PriorFor, Request, Warning};
 use serde_json::{Map, Value, json};
 
 use super::batch::Part;
@@ -59,6 +59,27 @@ impl<L: Dataset> Fitted<L> {
             details: Map::new(),
             warnings: warnings.iter().map(Warning::to_string).collect(),
         }
+    }
+
+    /// With the comparison that led to it.
+    pub(super) fn chosen(fit: Fit<Chosen<L>>) -> Self {
+        let describe = |candidate: &Candidate| json!({"prior": candidate.name(), "log_likelihood": candidate.log_likelihood(), "weight": candidate.weight()});
+        let candidates = fit.prior().candidates().iter().map(describe).collect();
+        let mut fitted = Self::from(fit.map(|prior| Box::new(prior) as DynPrior<L>));
+        fitted.details.insert("candidates".into(), candidates);
+        fitted
+    }
+
+    /// The name, and for a blend the families in it.
+    pub(super) fn title(&self) -> String {
+        let candidates = self.details.get("candidates").and_then(Value::as_array).into_iter().flatten();
+        let shares =
+            candidates.filter_map(|candidate| Some((candidate["weight"].as_f64()?, candidate["prior"].as_str()?)));
+        let parts: Vec<String> = shares
+            .filter(|share| share.0 > 0.0)
+            .map(|(weight, name)| format!("{:.0}% {name}", 100.0 * weight))
+            .collect();
+        if parts.is_empty() { self.name.clone() } else { format!("{} ({})", self.name, parts.join(" + ")) }
     }
 
     pub(super) fn with_report<P>(mut self, fit: &Fit<P>) -> Self {

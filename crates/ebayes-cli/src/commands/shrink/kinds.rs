@@ -1,9 +1,9 @@
 //! Each kind of data, and the models that suit it.
 
 use ebayes::{
-    Beta, Counts, Digestible, DynFamily, Exponential, Gamma, Horseshoe, InverseGamma, Laplace, Means, Normal,
-    NormalMeans, NormalMixture, Npmle, Rates, Spline, StudentMeans, StudentT, Unimodal, UnimodalShape, Variances,
-    erase,
+    Auto, Beta, Chosen, Counts, Digestible, DynFamily, Exponential, Family, Gamma, Horseshoe, InverseGamma, Laplace,
+    Means, Normal, NormalMeans, NormalMixture, Npmle, Rates, Spline, StudentMeans, StudentT, Unimodal, UnimodalShape,
+    Variances, erase,
 };
 
 use super::args::{Args, Center, Method, PriorName};
@@ -111,6 +111,14 @@ fn from_family<L: Kind>(family: DynFamily<L>) -> Learner<L> {
     Box::new(move |part| family.fit(&part.data).map(Fitted::from))
 }
 
+fn automatic<L: Kind>(settings: Auto, args: &Args) -> Learner<L>
+where
+    Auto: Family<L, Prior = Chosen<L>>,
+{
+    let settings = settings.seed(args.common.seed);
+    Box::new(move |part| settings.fit(&part.data).map(Fitted::chosen))
+}
+
 fn unsuited<L: Kind>(args: &Args) -> Failure {
     Failure::usage(format!("{} does not apply to {}", args.model(), L::NOUN))
 }
@@ -140,11 +148,18 @@ macro_rules! unscaled {
     };
 }
 
-fn of_means<L: Kind + Means>(args: &Args) -> Result<Learner<L>> {
+fn of_means<L: Kind + Means>(args: &Args) -> Result<Learner<L>>
+where
+    Auto: Family<L, Prior = Chosen<L>>,
+{
     Ok(from_family(match args.prior {
         _ if args.special_model().is_some() => return Err(unsuited::<L>(args)),
+        PriorName::Auto => {
+            args.refuse("--scale", args.scale.is_some())?;
+            return Ok(automatic(centered!(Auto::new(), args), args));
+        }
         PriorName::Normal => placed!(Normal::family(), args),
-        PriorName::Auto | PriorName::PointNormal => placed!(Normal::family().spiked(), args),
+        PriorName::PointNormal => placed!(Normal::family().spiked(), args),
         PriorName::Laplace => placed!(Laplace::family(), args),
         PriorName::PointLaplace => placed!(Laplace::family().spiked(), args),
         PriorName::PointExponential => placed!(Exponential::family().spiked(), args),
@@ -158,10 +173,14 @@ fn of_means<L: Kind + Means>(args: &Args) -> Result<Learner<L>> {
 }
 
 /// For data whose conjugate prior is called `name`.
-fn conjugate<L: Kind>(args: &Args, name: PriorName, family: DynFamily<L>) -> Result<Learner<L>> {
+fn conjugate<L: Kind>(args: &Args, name: PriorName, family: DynFamily<L>) -> Result<Learner<L>>
+where
+    Auto: Family<L, Prior = Chosen<L>>,
+{
     match args.prior {
         _ if args.special_model().is_some() => Err(unsuited::<L>(args)),
-        prior if prior == name || prior == PriorName::Auto => args.refuse_placement().map(|()| from_family(family)),
+        PriorName::Auto => args.refuse_placement().map(|()| automatic(Auto::new(), args)),
+        prior if prior == name => args.refuse_placement().map(|()| from_family(family)),
         _ => of_anything(args),
     }
 }

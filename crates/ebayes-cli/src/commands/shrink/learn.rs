@@ -137,7 +137,7 @@ impl<L: Kind> Learnt<L> {
             let label = label(batches, group);
             if groups.len() < GROUPS_SHOWN {
                 let (rows, parameters) = (counted(self.complete[group], "row"), readable(&json!(fitted.parameters)));
-                summary.say(&label, format!("{rows}; {}: {parameters}", fitted.name));
+                summary.say(&label, format!("{rows}; {}: {parameters}", fitted.title()));
             }
             let mut keys =
                 Map::from_iter([("group".into(), json!(label)), ("rows_used".into(), json!(self.complete[group]))]);
@@ -166,8 +166,9 @@ fn label(batches: &Batches<'_>, group: usize) -> String {
 }
 
 fn describe_one<L: Kind>(fitted: &Fitted<L>, summary: &mut Summary) {
+    summary.say("prior", fitted.title());
     for (key, value) in fitted.describe() {
-        let is_dull = value.is_null() || value == true || value == json!({}) || key == "candidates";
+        let is_dull = value.is_null() || value == true || value == json!({}) || key == "prior" || key == "candidates";
         if is_dull {
             summary.record(&key, value)
         } else {
