@@ -17,6 +17,12 @@ const PLANE_SHAPE: [usize; 10] = [10, 9, 7, 6, 5, 4, 3, 2, 1, 1];
 const PLANE_TERMS: usize = 48;
 /// A polynomial that the others explain to within this is matched by matching them.
 const DEPENDENT: f64 = 1e-13;
+/// A rate this small may be rounding error, and is never pivoted on.
+const NEGLIGIBLE: f64 = 1e-11;
+/// The most that one halving may change a sum, relative to the total weight.
+const DRIFT: f64 = 1e-11;
+/// Halvings that may drift, and be tried again with other groups, before a panel keeps its rows.
+const ATTEMPTS: usize = 8;
 
 #[derive(Clone, Copy)]
 struct Point {
@@ -26,7 +32,7 @@ struct Point {
 }
 
 impl Panels {
-    /// At most 48 rows of each panel, with positive weights, whose sum of any smooth function is that
+    /// As a rule at most 48 rows of each panel, with positive weights, whose sum of any smooth function is that
     /// of all the rows. Unlike a [`rule`](Self::rule) they are ordinary data, and can be thinned again.
     pub fn thin(&self, place: impl Fn(usize) -> Place + Sync, weights: Option<&[f64]>) -> Vec<Node> {
         let mut runs = vec![Vec::new(); self.panels.len()];
@@ -89,13 +95,14 @@ fn plane_terms([u, v]: [f64; 2]) -> [f64; PLANE_TERMS] {
     terms
 }
 
-/// Leaves at most `M` points, with the same weighted sums of `terms`, whose first is 1.
+/// Leaves `M` points or fewer, with the same weighted sums of `terms`, whose first is 1.
 fn recombine<const M: usize>(points: &mut Vec<Point>, terms: impl Fn([f64; 2]) -> [f64; M]) {
-    while points.len() > M {
+    let mut failures = 0;
+    while points.len() > M && failures < ATTEMPTS {
         let size = points.len().div_ceil(2 * M);
         let totals: Vec<f64> = points.chunks(size).map(|group| group.iter().map(|point| point.weight).sum()).collect();
         let mut means = vec![[0.0; M]; totals.len()];
-        let mut kept = totals.clone();
+        let (mut kept, mut drift) = (totals.clone(), [0.0; M]);
         vectorized! {
             for ((group, mean), total) in points.chunks(size).zip(&mut means).zip(&totals) {
                 for point in group {
@@ -103,7 +110,16 @@ fn recombine<const M: usize>(points: &mut Vec<Point>, terms: impl Fn([f64; 2]) -
                     mean.iter_mut().zip(values).for_each(|(mean, value)| *mean += share * value);
                 }
             }
-            eliminate(&mut means, &mut kept);
+            eliminate(&mut means.clone(), &mut kept);
+            for ((mean, kept), total) in means.iter().zip(&kept).zip(&totals) {
+                drift.iter_mut().zip(mean).for_each(|(drift, mean)| *drift += (kept - total) * mean);
+            }
+        }
+        let allowed = DRIFT * totals.iter().sum::<f64>();
+        if !drift.iter().all(|drift| drift.abs() <= allowed) {
+            failures += 1;
+            points.rotate_left(size / 2 + 1);
+            continue;
         }
         for ((group, kept), total) in points.chunks_mut(size).zip(kept).zip(totals) {
             group.iter_mut().for_each(|point| point.weight = point.weight / total * kept);
@@ -136,7 +152,7 @@ fn eliminate<const M: usize>(columns: &mut [[f64; M]], weights: &mut [f64]) {
     for last in (0..free).rev() {
         let (rates, weight) = (&columns[last], weights[owners[last]]);
         let limits: [f64; M] =
-            std::array::from_fn(|i| if rates[i] < 0.0 { -held[i] / rates[i] } else { f64::INFINITY });
+            std::array::from_fn(|i| if rates[i] < -NEGLIGIBLE { -held[i] / rates[i] } else { f64::INFINITY });
         let (term, limit) = least(limits.into_iter());
         held.iter_mut().zip(rates).for_each(|(held, rate)| *held = (*held + limit.min(weight) * rate).max(0.0));
         if limit < weight {
