@@ -118,6 +118,8 @@ fn open(path: &Path) -> io::Result<(File, Option<(TempPath, PathBuf)>)> {
     let target = folder.join(absolute.file_name().ok_or(io::ErrorKind::IsADirectory)?);
     let temporary = tempfile::Builder::new().prefix(".ebayes-").make_in(folder, |path| File::create_new(path))?;
     if let Ok(existing) = target.metadata() {
+        // A rename would replace a file that may not be written.
+        File::options().append(true).open(&target)?;
         temporary.as_file().set_permissions(existing.permissions())?;
     }
     let (file, temporary) = temporary.into_parts();

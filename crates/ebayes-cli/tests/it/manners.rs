@@ -29,9 +29,8 @@ fn cells_pass_through_unchanged() {
     let labels: [&[u8]; 6] = [b"M\xfcller", b"007", b" padded ", b"\"a,\"\"b\"\"\nc\"", b"=1+1", b"1e5"];
     let lines = labels.map(|label| [label, b",-1.50,1"].concat());
     let table = [b"id,estimate,se".to_vec(), lines.join(&b'\n')].join(&b'\n');
-    let output = run("shrink --prior normal --scale 1 --columns post_mean", table).ok().stdout;
-    let expected =
-        [b"id,estimate,se,post_mean\n".to_vec(), lines.join(&b",-0.75\n"[..]), b",-0.75\n".to_vec()].concat();
+    let output = run("shrink --prior normal --center 2 --scale 0 --columns post_mean", table).ok().stdout;
+    let expected = [b"id,estimate,se,post_mean\n".to_vec(), lines.join(&b",2.0\n"[..]), b",2.0\n".to_vec()].concat();
     assert_eq!(output, expected);
 }
 

@@ -139,7 +139,8 @@ fn parquet_cells_become_the_text_of_a_csv_file() {
     let run = crate::support::run("shrink --prior normal --scale 1", &file).ok();
     assert_eq!(run.texts("id"), ["a", "b, c", "", "Müller"]);
     assert_eq!((run.texts("day")[1].as_str(), run.texts("se")[1].as_str()), ("2024-01-02", "0.1"));
-    assert_eq!(run.texts("post_mean")[..3].iter().step_by(2).collect::<Vec<_>>(), ["0.75", ""]);
+    crate::support::assert_close(run.column("post_mean")[0], 0.75, 1e-12);
+    assert!(run.column("post_mean")[2].is_nan());
     assert_refused(&file[..file.len() / 2], &["cannot read"]);
 }
 
