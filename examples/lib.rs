@@ -32,6 +32,7 @@ manual! {
     rates_and_counts: "../docs/rates-and-counts.md",
     readme: "../README.md",
     command: "../docs/command.md",
+    saved_priors: "../docs/saved-priors.md",
     testing: "../docs/testing.md",
     sequences: "../docs/sequences.md",
 }

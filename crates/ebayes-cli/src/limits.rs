@@ -4,6 +4,8 @@ use crate::{Failure, Result};
 
 /// Bytes in one row of a text file.
 pub const LINE_BYTES: usize = 16 << 20;
+/// Bytes in a saved prior.
+pub const TEXT_BYTES: usize = 1 << 30;
 /// Columns in a table.
 pub const COLUMNS: usize = 500_000;
 /// Groups that each get a prior of their own.

@@ -13,6 +13,7 @@ mod noise;
 mod normal;
 mod numeric;
 mod posterior;
+mod saved;
 mod scale_mixture;
 mod selection;
 mod spiked;
@@ -36,6 +37,7 @@ pub use normal::Normal;
 pub use numeric::Numeric;
 #[cfg(feature = "statrs")]
 pub use numeric::Statrs;
+pub use saved::SavedPrior;
 pub use scale_mixture::{
     Horseshoe, HorseshoePlus, NormalExponentialGamma, RegularizedHorseshoe, ScaleMixture, StrawdermanBerger, StudentT,
     StudentTFamily,

@@ -5,7 +5,7 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
-use crate::{Failure, Result};
+use crate::{Failure, Result, limits};
 
 /// A file that can be read more than once. A pipe is first copied to a temporary file.
 pub struct Source {
@@ -33,6 +33,20 @@ impl Source {
     /// What messages call it.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The whole of a small text file, such as JSON.
+    pub fn text(&self) -> Result<Vec<u8>> {
+        let mut text = Vec::new();
+        let length = self.content().and_then(|content| match content {
+            Content::Text(bytes) => bytes.take(limits::TEXT_BYTES as u64 + 1).read_to_end(&mut text),
+            #[cfg(feature = "parquet")]
+            Content::Parquet(_) => Err(io::Error::other("it is Parquet")),
+        });
+        if length.map_err(|error| Failure::reading(&self.name, error))? > limits::TEXT_BYTES {
+            return Err(Failure::reading(&self.name, format!("it is over the limit of {} bytes", limits::TEXT_BYTES)));
+        }
+        Ok(text)
     }
 
     /// The content, from its start.

@@ -77,6 +77,12 @@ impl Table {
         block.cell(row, column.index())
     }
 
+    /// The line of the file on which a row starts.
+    pub fn line(&self, row: usize) -> u64 {
+        let (block, row) = self.place(row);
+        block.line(row)
+    }
+
     /// The cells of a column, as they are in the file.
     pub fn cells(&self, column: Column) -> impl Iterator<Item = &[u8]> {
         self.blocks.iter().flat_map(move |block| (0..block.len()).map(move |row| block.cell(row, column.index())))

@@ -23,6 +23,8 @@ use crate::{Request, Table, shrink};
 pub struct Hierarchy {
     center: f64,
     slices: Vec<Slice>,
+    /// The nodes' weights as they were given, from which the slices can be made again bit for bit.
+    weights: Vec<f64>,
     /// Whether σ, and with it every effect, has no finite variance.
     unbounded: bool,
 }
@@ -63,14 +65,18 @@ impl Hierarchy {
             Slice { sigma: run[0], ln_share: mass.ln() - total.ln(), taus: taus[nodes].to_vec(), shares }
         };
         let slices = sigmas.chunk_by(|a, b| a == b).map(slice).collect();
-        Ok(Self::from_slices(Requirement::Finite.check("center", center)?, slices))
+        let mut hierarchy =
+            Self { center: Requirement::Finite.check("center", center)?, slices, weights, unbounded: false };
+        hierarchy.unbounded = hierarchy.sigma().sd().is_infinite();
+        Ok(hierarchy)
     }
 
-    pub(super) fn from_slices(center: f64, mut slices: Vec<Slice>) -> Self {
+    pub(super) fn from_slices(center: f64, mut slices: Vec<Slice>) -> Result<Self> {
         slices.retain(|slice| slice.ln_share > -500.0);
-        let mut hierarchy = Self { center, slices, unbounded: false };
-        hierarchy.unbounded = hierarchy.sigma().sd().is_infinite();
-        hierarchy
+        let sigmas = slices.iter().flat_map(|slice| slice.taus.iter().map(|_| slice.sigma));
+        let weight = |slice: &Slice, share: f64| (share * slice.ln_share.exp()).max(f64::MIN_POSITIVE);
+        let weights = slices.iter().flat_map(|slice| slice.shares.iter().map(move |&share| weight(slice, share)));
+        Self::new(center, sigmas, slices.iter().flat_map(|slice| &slice.taus), weights)
     }
 
     /// The posterior of the global scale, in the units of the effects.
@@ -195,7 +201,7 @@ impl Prior for Hierarchy {
         let lists = [
             ("sigmas", list(|slice, _| slice.sigma)),
             ("taus", list(|slice, node| slice.taus[node])),
-            ("weights", list(|slice, node| slice.shares[node] * slice.ln_share.exp())),
+            ("weights", Parameter::List(self.weights.clone())),
         ];
         let numbers = numbers
             .into_iter()

@@ -73,7 +73,7 @@ impl Family<NormalMeans> for FullBayes {
         };
         // The error in the prior is no longer ignored, so it cannot collapse.
         let warnings = report.warnings().iter().filter(|warning| warning.kind() != WarningKind::Collapsed).cloned();
-        let fit = Fit::new(Hierarchy::from_slices(self.center, slices), ln_evidence);
+        let fit = Fit::new(Hierarchy::from_slices(self.center, slices)?, ln_evidence);
         Ok(fit.with_warnings(unresolved).with_warnings(warnings))
     }
 }

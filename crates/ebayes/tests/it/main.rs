@@ -2,3 +2,5 @@
 
 mod digest;
 mod layers;
+#[cfg(feature = "serde")]
+mod saved;

@@ -55,7 +55,13 @@ impl<'a, L: Kind> Applier<'a, L> {
         Ok(Self { args, learnt, columns, ranks: Vec::new(), rows_written: 0, sure_signs: 0 })
     }
 
-    pub(super) fn write(&mut self, batches: &mut Batches<'_>, writer: &mut TableWriter) -> Result<()> {
+    /// Each batch is shown to `observe` as it is written.
+    pub(super) fn write(
+        &mut self,
+        batches: &mut Batches<'_>,
+        writer: &mut TableWriter,
+        mut observe: impl FnMut(&Batch<L>) -> Result<()>,
+    ) -> Result<()> {
         let ranked: Vec<Column> = self.columns.iter().copied().filter(|&column| local(column) != column).collect();
         let names = self.columns.iter().map(|column| column.name().as_bytes().to_vec());
         let names: Vec<Vec<u8>> = batches.reader().header().names().iter().cloned().chain(names).collect();
@@ -64,6 +70,7 @@ impl<'a, L: Kind> Applier<'a, L> {
             let locals = results.iter().filter(|found| ranked.iter().any(|&column| local(column) == found.0));
             self.rank(&ranked, locals.cloned().collect(), weights(batch))?;
             writer.header(names)?;
+            observe(batch)?;
             return self.write_batch(batch, results, writer);
         }
 
@@ -75,6 +82,7 @@ impl<'a, L: Kind> Applier<'a, L> {
         batches.rewind()?;
         while let Some(batch) = batches.next(false)? {
             let results = self.results(batches, &batch, &unranked)?;
+            observe(&batch)?;
             self.write_batch(&batch, results, writer)?;
         }
         if self.rows_written == self.learnt.total { Ok(()) } else { Err(changed()) }

@@ -1,3 +1,5 @@
+use std::path::PathBuf;
+
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use ebayes::{Column, Request};
@@ -9,6 +11,7 @@ Examples:
   ebayes shrink results.csv -o shrunk.csv --report report.html
   ebayes shrink trials.csv --estimate lift --se lift_se --prior point-laplace --threshold 0.01
   ebayes shrink players.csv --successes hits --trials at_bats --by league
+  ebayes shrink today.csv --load-prior history.json
   ebayes shrink gwas.tsv.gz --columns post_mean,post_sd,lfsr -o shrunk.csv.gz
 
 Columns named like the options need no option, nor do the tables of DESeq2, limma, broom and GWAS programs.";
@@ -90,6 +93,15 @@ pub(in crate::commands) struct Args {
     /// Integrate over the horseshoe's scale, in place of estimating it
     #[arg(long, conflicts_with_all = ["method", "scale"], help_heading = "Model")]
     pub full_bayes: bool,
+
+    /// Save the prior as JSON, to apply it to new rows
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["covariates", "load_prior"], help_heading = "Model")]
+    pub save_prior: Option<PathBuf>,
+
+    /// Apply a saved prior, in place of learning one
+    #[arg(long, value_name = "FILE", help_heading = "Model")]
+    #[arg(conflicts_with_all = ["prior", "method", "center", "scale", "full_bayes", "covariates"])]
+    pub load_prior: Option<PathBuf>,
 
     /// The probability inside the interval from lower to upper
     #[arg(long, value_name = "P", default_value_t = 0.95, value_parser = level, help_heading = "Results")]

@@ -64,6 +64,11 @@ impl<'a> Batches<'a> {
         Self { source, options, reader, roles, labels, groups: HashMap::new(), has_ended: false }
     }
 
+    /// Splits the rows by `column`, as `--by` would have. Nothing may have been read yet.
+    pub(super) fn group_by(&mut self, column: Column) {
+        (self.roles.by, self.labels) = (Some(column), Vec::new());
+    }
+
     pub(super) fn reader(&self) -> &Reader {
         &self.reader
     }

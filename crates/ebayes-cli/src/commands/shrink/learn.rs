@@ -45,7 +45,7 @@ impl<L> Rows<L> {
 
 impl<L: Kind> Learnt<L> {
     /// With `needs_rows` the whole table is held in memory, for models that a digest cannot serve.
-    pub(super) fn new(batches: &mut Batches<'_>, learner: &Learner<L>, needs_rows: bool) -> Result<Self> {
+    pub(super) fn read(batches: &mut Batches<'_>, needs_rows: bool) -> Result<Self> {
         let mut learnt =
             Self { fits: Vec::new(), rows: Rows::Digested(Vec::new()), total: 0, complete: Vec::new(), left_out: 0 };
         let mut piles: Vec<Pile<L>> = Vec::new();
@@ -68,8 +68,6 @@ impl<L: Kind> Learnt<L> {
             let file = batches.reader().header().file();
             return Err(Failure::data(format!("every row of {file} has a missing value in a column that is needed")));
         }
-        progress::stage("fitting");
-        learnt.fit(batches, learner)?;
         Ok(learnt)
     }
 
@@ -82,7 +80,8 @@ impl<L: Kind> Learnt<L> {
         }
     }
 
-    fn fit(&mut self, batches: &Batches<'_>, learner: &Learner<L>) -> Result<()> {
+    pub(super) fn fit(mut self, batches: &Batches<'_>, learner: &Learner<L>) -> Result<Self> {
+        progress::stage("fitting");
         let parts = self.rows.parts();
         let outcomes: Vec<_> = parts.par_iter().map(learner).collect();
         self.fits.resize_with(batches.labels.len(), || None);
@@ -101,7 +100,7 @@ impl<L: Kind> Learnt<L> {
             };
             self.fits[part.group] = Some(outcome.map_err(in_group)?);
         }
-        Ok(())
+        Ok(self)
     }
 
     pub(super) fn summary(&self, batches: &Batches<'_>) -> Summary {
@@ -179,7 +178,7 @@ fn describe_one<L: Kind>(fitted: &Fitted<L>, summary: &mut Summary) {
 }
 
 /// The fit of all the groups together, if there is one.
-fn fit_together<L: Kind>(parts: &[Part<L>], learner: &Learner<L>) -> Option<Fitted<L>> {
+pub(super) fn fit_together<L: Kind>(parts: &[Part<L>], learner: &Learner<L>) -> Option<Fitted<L>> {
     let mut pile = Pile(Vec::new());
     parts.iter().try_for_each(|part| pile.add(Digest::new(&part.data))).ok()?;
     learner(&Part::digested(0, pile.into_data().ok()??)).ok()

@@ -1,10 +1,11 @@
 //! The models that are more than a family of priors, or need none.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use ebayes::{
-    Column, Counts, DynPrior, Family, FayHerriot, Horseshoe, JamesStein, Likelihood, Means, Normal, NormalMeans,
-    Robbins, Tweedie, assess,
+    Column, Counts, DynPrior, Family, FayHerriot, Hierarchy, Horseshoe, JamesStein, Likelihood, Means, Normal,
+    NormalMeans, Robbins, Tweedie, assess,
 };
 
 use super::args::{Args, Center, PriorName};
@@ -26,11 +27,19 @@ pub(super) fn full_bayes(args: &Args) -> Result<Learner<NormalMeans>> {
         settings = settings.unknown_noise();
     }
     Ok(Box::new(move |part| {
-        let fit = settings.fit(&part.data)?;
-        let hierarchy = fit.prior().clone();
-        let rule: Rule<_> = Arc::new(move |part, request| Ok(hierarchy.shrink(&part.data, request)?.into_columns()));
-        Ok(Fitted { rule, ..fit.map(|prior| Box::new(prior) as DynPrior<_>).into() })
+        let mut fitted = settings.fit(&part.data)?.map(|prior| Box::new(prior) as DynPrior<_>).into();
+        use_hierarchy_rule(&mut fitted);
+        Ok(fitted)
     }))
+}
+
+/// If the prior is a [`Hierarchy`], takes its own, faster way to the results.
+pub(super) fn use_hierarchy_rule(fitted: &mut Fitted<NormalMeans>) {
+    if let Some(hierarchy) =
+        fitted.prior.as_deref().and_then(|prior| (prior as &dyn Any).downcast_ref::<Hierarchy>()).cloned()
+    {
+        fitted.rule = Arc::new(move |part, request| Ok(hierarchy.shrink(&part.data, request)?.into_columns()));
+    }
 }
 
 pub(super) fn fay_herriot(args: &Args) -> Result<Learner<NormalMeans>> {

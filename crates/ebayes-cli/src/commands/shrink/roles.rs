@@ -1,5 +1,6 @@
 //! Which columns of the table hold the measurements.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::args::{Args, Method, PriorName};
@@ -46,7 +47,8 @@ const LAYOUTS: [Layout; 5] = [
 ];
 
 /// What was measured.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub(super) enum Measurement {
     Means,
     Rates,
