@@ -6,7 +6,7 @@ use ebayes::linear::ndarray::{Array2, ShapeBuilder};
 use ebayes::linear::{ErrorCurve, Folds};
 
 use crate::input::{Column, CompleteRows, Table};
-use crate::output::{Cells, Output, Summary};
+use crate::output::{Cells, Output, Summary, counted};
 use crate::report::{Mark, Plot};
 use crate::{Common, Failure, Result};
 
@@ -74,7 +74,14 @@ impl Options {
             let rest = (passed.len() > NAMES_SHOWN).then(|| format!("{} more", passed.len() - NAMES_SHOWN));
             format!("columns of text or ids are not predictors: {}", shown.chain(rest).collect::<Vec<_>>().join(", "))
         });
-        Ok((Predictors::read(table, columns)?, warning))
+        let predictors = Predictors::read(table, columns)?;
+        if predictors.complete.rows.len() < table.len().min(2) {
+            let gaps = |column| table.numbers(column).map_or(0, |all| all.iter().filter(|x| x.is_nan()).count());
+            let worst = predictors.columns.iter().copied().max_by_key(|&column| gaps(column)).unwrap_or(target);
+            let (name, rows) = (table.header().name(worst), counted(gaps(worst), "row"));
+            return Err(Failure::data(format!("too few rows have every predictor: {name:?} is missing in {rows}")));
+        }
+        Ok((predictors, warning))
     }
 
     /// The table of `--predict`, if there is one.

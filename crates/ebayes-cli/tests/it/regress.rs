@@ -74,6 +74,8 @@ fn faults_name_their_cause() {
     run("regress --response y", LINE.replace("8.8,4", "8.8,Inf")).fails(1, &["line 5", "\"a\"", "finite"]);
     run("regress --response y", LINE.replace("8.8,4", "Inf,4")).fails(1, &["line 5", "\"y\"", "finite"]);
     run("regress --response y", LINE.replace("8.8,4", "8.8,four")).fails(1, &["line 5", "four"]);
+    run("regress --response y", "y,a,b\n1,2,\n2,3,\n4,4,1\n").fails(1, &["\"b\" is missing in 2 rows"]);
+    run("regress --response y", "y,a\n,2\n,3\n").fails(1, &["\"y\" is missing in every row"]);
     run("regress --response y --exclude a,b", LINE).fails(1, &["no column of numbers"]);
     run("regress --response y --predictors a,y", LINE).fails(2, &["its own predictor"]);
     run("regress --response y --penalty -1", LINE).fails(2, &["--penalty", "negative"]);

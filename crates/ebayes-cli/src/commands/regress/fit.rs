@@ -83,6 +83,9 @@ fn path(lars: Lars, args: &Args, data: &Regression, summary: &mut Summary) -> Re
         (None, None, Some(knot)) => (knot.penalty(), None, "Cp"),
         _ => {
             let curve = lars.cross_validate(data, args.predictors.folds(&args.common))?;
+            if curve.best() > 0 && curve.best() + 1 == curve.settings().len() {
+                summary.warn("the error is least at the smallest penalty tried");
+            }
             (curve.settings()[curve.best()], Some(curve), "cross-validation")
         }
     };

@@ -110,6 +110,9 @@ impl Training {
     fn read(predictors: &Predictors<'_>, response: Column) -> Result<Self> {
         let (table, rows) = (predictors.table, &predictors.complete.rows);
         let responses = table.numbers(response)?;
+        if responses.iter().all(|y| y.is_nan()) {
+            return Err(Failure::data(format!("the response {:?} is missing in every row", table.header().name(response))));
+        }
         let positions: Vec<usize> = (0..rows.len()).filter(|&i| !responses[rows[i]].is_nan()).collect();
         let y: Vec<f64> = positions.iter().map(|&i| responses[rows[i]]).collect();
         let (x, row_of) = (predictors.x.select(Axis(0), &positions), |i: usize| rows[positions[i]]);
