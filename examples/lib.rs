@@ -33,6 +33,7 @@ manual! {
     readme: "../README.md",
     command: "../docs/command.md",
     saved_priors: "../docs/saved-priors.md",
+    regression: "../docs/regression.md",
     testing: "../docs/testing.md",
     sequences: "../docs/sequences.md",
 }

@@ -13,7 +13,7 @@ run <- function() {
   switch(job,
     descent = glmnet::glmnet(x, y, lambda = settings / sqrt(nrow(x)))$beta,
     centroids = {
-      capture.output(fit <- pamr::pamr.train(samples), pamr::pamr.cv(fit, samples, nfold = 10))
+      capture.output(fit <- pamr::pamr.train(samples), search <- pamr::pamr.cv(fit, samples, nfold = 10))
       fit$errors
     },
     lars::lars(x, y, type = job, use.Gram = ncol(x) < nrow(x))$lambda

@@ -98,7 +98,9 @@ def glmnet(problem: Problem, ours: Array) -> tuple[float, str]:
 def ridge_cv(problem: Problem, ours: Array) -> tuple[float, str]:
     model = RidgeCV(alphas=np.logspace(-4, 4, 81))
     seconds, theirs = best_of_three(lambda: model.fit(problem.x, problem.y).alpha_)
-    return seconds, f"penalties {difference(ours, theirs, 0.13)}, within its grid step"
+    default, _ = best_of_three(lambda: RidgeCV().fit(problem.x, problem.y).coef_)
+    agreement = f"penalties {difference(ours, theirs, 0.13)}, within its grid step"
+    return seconds, f"{agreement}; it takes {default * 1e3:.0f} ms for its default three penalties"
 
 
 def bayesian_ridge(problem: Problem, ours: Array) -> tuple[float, str]:

@@ -1,7 +1,8 @@
 //! One chain of the horseshoe regression sampler.
 //!
 //! A sweep moves τ by Metropolis with b and σ integrated out, which keeps it from sticking to the
-//! coefficients, then draws σ given τ, b given both, and each λ by a slice step.
+//! coefficients, then draws σ given τ, b given both, and each λ by a slice step. Last, τ moves
+//! again with the products τλ held fixed, which keeps it from sticking to the λ.
 
 use ebayes_core::{Error, Result};
 use ebayes_numeric::{Cholesky, Random};
@@ -145,7 +146,23 @@ impl<'a> Chain<'a> {
             *b = self.sigma * self.tau * *lambda * standardized;
             *lambda = draw_local(*lambda, *lambda * standardized, random);
         }
+        if target.scale.is_none() {
+            (0..3).for_each(|_| self.trade_scales());
+        }
         Ok(())
+    }
+
+    /// A Metropolis step that multiplies τ by a factor and divides every λ by it. Only the priors change.
+    fn trade_scales(&mut self) {
+        // The logarithm of a half-Cauchy variable carries an information of ½ about its location.
+        let stride = 2.4 * (2.0 / (self.local.len() as f64 + 1.0)).sqrt();
+        let factor = (stride * self.random.normal()).exp();
+        let gain = |from: f64, to: f64| ((from + from.recip()) / (to + to.recip())).ln();
+        let local_gain: f64 = self.local.iter().map(|&lambda| gain(lambda, lambda / factor)).sum();
+        if self.random.uniform().ln() < gain(self.tau, self.tau * factor) + local_gain {
+            self.tau *= factor;
+            self.local.iter_mut().for_each(|lambda| *lambda /= factor);
+        }
     }
 
     /// Draws the mean response at the centre of the columns, less its estimate.
