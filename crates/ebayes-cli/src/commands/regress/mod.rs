@@ -111,7 +111,10 @@ impl Training {
         let (table, rows) = (predictors.table, &predictors.complete.rows);
         let responses = table.numbers(response)?;
         if responses.iter().all(|y| y.is_nan()) {
-            return Err(Failure::data(format!("the response {:?} is missing in every row", table.header().name(response))));
+            return Err(Failure::data(format!(
+                "the response {:?} is missing in every row",
+                table.header().name(response)
+            )));
         }
         let positions: Vec<usize> = (0..rows.len()).filter(|&i| !responses[rows[i]].is_nan()).collect();
         let y: Vec<f64> = positions.iter().map(|&i| responses[rows[i]]).collect();
