@@ -92,14 +92,16 @@ impl Histogram {
     }
 
     /// Drops the outer knots that have fewer than `least` units beyond them, where a free piece would
-    /// chase single rows.
-    pub(super) fn supported(&self, mut knots: Vec<f64>, least: f64) -> Vec<f64> {
-        let (first, last) = (knots[0], knots[knots.len() - 1]);
-        knots.retain(|&knot| {
-            let below: f64 = self.counts[..self.midpoints.partition_point(|&t| t < knot)].iter().sum();
-            knot == first || knot == last || below.min(self.size - below) >= least
-        });
-        knots
+    /// chase single rows. In a long tail the first of them stays, so that those rows cannot bend the middle.
+    pub(super) fn supported(&self, knots: &[f64], least: f64) -> Vec<f64> {
+        let below =
+            |index: usize| self.counts[..self.midpoints.partition_point(|&t| t < knots[index])].iter().sum::<f64>();
+        let last = knots.len() - 1;
+        let stays = |&i: &usize| {
+            let inward = usize::from(i > 1 && i + 1 < last);
+            i == 0 || i == last || below(i + inward).min(self.size - below(i - inward)) >= least
+        };
+        (0..=last).filter(stays).map(|i| knots[i]).collect()
     }
 }
 

@@ -14,7 +14,7 @@ const LEAST_ROWS: usize = 10;
 const MOST_BINS: usize = 100_000;
 /// The search for degrees of freedom ends after this many that bring no gain.
 const PATIENCE: usize = 8;
-/// When knots are chosen, each has at least this many units on either side.
+/// When knots are chosen, they stop about where this many units are left beyond them.
 const KNOT_SUPPORT: f64 = 5.0;
 
 /// Lindsey's method: a smooth ln f, by Poisson regression of bin counts on the bins' midpoints.
@@ -109,7 +109,7 @@ impl Lindsey {
                 _ if self.polynomial => Basis::Polynomial(degrees),
                 Freedom::Fixed(_) => Basis::Spline(NaturalSpline::new(histogram.knots(degrees))?),
                 _ if degrees == 2 => Basis::Polynomial(2),
-                _ => Basis::Spline(NaturalSpline::new(histogram.supported(histogram.knots(degrees), KNOT_SUPPORT))?),
+                _ => Basis::Spline(NaturalSpline::new(histogram.supported(&histogram.knots(degrees), KNOT_SUPPORT))?),
             })
         };
         let occupied = histogram.occupied();

@@ -127,6 +127,9 @@ fn check(null: &NullFit, kind: Null, sample: &Sample, density: &DensityEstimate)
         doubts.push(format!("under half of the z-values can come from the null {law}, but the model needs most to"));
     }
     if kind != Null::Theoretical {
+        if null.pi0 > 1.1 {
+            doubts.push(format!("the empirical null {law} is wider than the z-values, so rates are too large"));
+        }
         if null.mean.abs() > 1.0 || !(0.5..=2.0).contains(&null.sd) {
             doubts.push(format!("the empirical null {law} is far from N(0, 1), and may describe effects, not nulls"));
         }

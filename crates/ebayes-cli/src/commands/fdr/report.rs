@@ -10,7 +10,7 @@ use crate::report::{Cell, Grid, Mark, Page, Plot, brief, percent};
 const LISTED: usize = 20;
 const P_BINS: usize = 20;
 /// The plots of z reach at most this many null standard deviations from the null's mean.
-const REACH: f64 = 10.0;
+const REACH: f64 = 7.0;
 
 pub(super) fn page(summary: &Summary, table: &Table, analysis: &Analysis) -> String {
     let mut page = Page::new(summary).text(format!(
