@@ -1,12 +1,4 @@
-//! The vocabulary that the ebayes crates share. It holds no algorithms.
-//!
-//! | Trait | What it stands for |
-//! |---|---|
-//! | [`Likelihood`] | A data set: what each row says about its own effect |
-//! | [`Prior`], [`PriorFor`] | A law of the effects, and Bayes' rule for one kind of data |
-//! | [`Posterior`] | The law of one row's effect |
-//! | [`Family`] | A set of priors, and the search for the best one, which gives a [`Fit`] |
-//! | [`Density`] | A log-density: all that a new prior has to supply |
+#![doc = include_str!("../README.md")]
 
 mod density;
 mod error;

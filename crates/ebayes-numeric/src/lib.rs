@@ -1,5 +1,4 @@
-//! The numerical machinery under ebayes: quadrature, optimisers, data compression and the mixture
-//! solver. It knows nothing of particular priors or likelihoods.
+#![doc = include_str!("../README.md")]
 
 mod cholesky;
 mod diagnostics;

@@ -1,4 +1,4 @@
-//! Priors, their posteriors, and fitting them.
+#![doc = include_str!("../README.md")]
 
 mod blend;
 mod conjugate;

@@ -1,5 +1,6 @@
 //! The crate's integration tests.
 
+mod auto;
 mod bootstrap;
 mod james_stein;
 mod local_fdr;

@@ -1,0 +1,71 @@
+use ebayes_core::{Family, Prior, PriorFor};
+use ebayes_estimators::Auto;
+use ebayes_expfam::{Counts, NormalMeans, Rates};
+use ebayes_numeric::Random;
+use ebayes_priors::{Column, Discrete, Request, shrink};
+
+fn noisy(effects: &[f64], seed: u64) -> Vec<f64> {
+    let mut random = Random::new(seed, 0);
+    effects.iter().map(|effect| effect + random.normal()).collect()
+}
+
+#[test]
+fn it_comes_close_to_knowing_the_true_prior() {
+    let effects: Vec<f64> = (0..1000).map(|row| if row < 200 { 5.0 } else { 0.0 }).collect();
+    let data = NormalMeans::with_common_se(noisy(&effects, 1), 1.0).unwrap();
+    let fit = Auto::new().fit(&data).unwrap();
+    let request = Request::new([Column::Mean, Column::Lower, Column::Upper, Column::SValue]);
+    let [found, oracle] = [fit.prior() as &dyn PriorFor<_>, &Discrete::new([0.0, 5.0], [0.8, 0.2]).unwrap()]
+        .map(|prior| shrink(prior, &data, &request).unwrap().into_columns());
+    let error = |means: &[f64]| means.iter().zip(&effects).map(|(mean, effect)| (mean - effect).powi(2)).sum::<f64>();
+    assert!(error(&found[0].1) < error(&oracle[0].1) + 15.0);
+
+    let covered = (0..1000).filter(|&row| (found[1].1[row]..=found[2].1[row]).contains(&effects[row])).count();
+    let called: Vec<usize> = (0..1000).filter(|&row| found[3].1[row] <= 0.05).collect();
+    assert!(covered >= 930 && called.len() >= 195 && called.iter().filter(|&&row| row >= 200).count() <= 16);
+    assert_eq!(fit.prior().candidates()[0].name(), "location-mixture");
+    assert!((fit.prior().candidates().iter().map(|candidate| candidate.weight()).sum::<f64>() - 1.0).abs() < 1e-12);
+}
+
+#[test]
+fn the_order_of_the_rows_does_not_matter() {
+    let estimates = noisy(&(0..70).map(|row| f64::from(row % 7).powi(2) / 6.0).collect::<Vec<_>>(), 2);
+    let orders = [estimates.clone(), estimates.into_iter().rev().collect()];
+    let [forward, backward] = orders.map(|rows| Auto::new().fit(&NormalMeans::with_common_se(rows, 1.0).unwrap()).unwrap());
+    assert!((forward.log_likelihood() - backward.log_likelihood()).abs() < 0.01);
+}
+
+#[test]
+fn intervals_keep_a_width_on_tiny_and_identical_data() {
+    for estimates in [&[4.0][..], &[-2.0, 4.0], &[0.0; 3], &[2.5; 8], &[2.5; 25]] {
+        let data = NormalMeans::with_common_se(estimates, 0.5).unwrap();
+        let fit = Auto::new().fit(&data).unwrap();
+        let posterior = fit.prior().posterior(&data, 0).unwrap();
+        assert!(posterior.quantile(0.025) < estimates[0] - 0.1 && posterior.quantile(0.975) > estimates[0] + 0.1);
+    }
+    assert!(Auto::new().fit(&NormalMeans::with_common_se([0.0; 0], 1.0).unwrap()).is_err());
+}
+
+#[test]
+fn rates_and_weighted_counts_are_learnt() {
+    let mut random = Random::new(3, 0);
+    let successes = (0..100).map(|row| random.binomial(50, if row % 2 == 0 { 0.1 } else { 0.7 }));
+    let rates = Rates::new(successes, [50.0; 100]).unwrap();
+    let fit = Auto::new().fit(&rates).unwrap();
+    assert!(fit.prior().candidates().last().unwrap().name() == "beta");
+    assert!((fit.prior().posterior(&rates, 1).unwrap().mean() - 0.7).abs() < 0.05);
+
+    // Geometric counts are Poisson with exponential rates, here of mean 1.
+    let counts = Counts::new((0..12).map(f64::from)).unwrap().with_weights((0..12).map(|k| 4096.0 * 0.5_f64.powi(k))).unwrap();
+    let fit = Auto::new().fit(&counts).unwrap();
+    assert!((fit.prior().posterior(&counts, 2).unwrap().mean() - 1.5).abs() < 0.05);
+    assert!((fit.prior().unconditional().unwrap().mean() - 1.0).abs() < 0.02);
+}
+
+#[test]
+fn few_rates_that_are_all_zero_leave_room_above_zero() {
+    let rates = Rates::new([0.0; 8], [10.0; 8]).unwrap();
+    let upper = Auto::new().fit(&rates).unwrap().prior().posterior(&rates, 0).unwrap().quantile(0.975);
+    // The exact bound for 10 trials alone is 0.31.
+    assert!(upper > 0.005 && upper < 0.31, "{upper}");
+}
