@@ -28,6 +28,8 @@ macro_rules! manual {
 
 manual! {
     horseshoe: "../docs/horseshoe.md",
+    adding_a_prior: "../docs/adding-a-prior.md",
+    choosing: "../docs/choosing.md",
     mixed_models: "../docs/mixed-models.md",
     rates_and_counts: "../docs/rates-and-counts.md",
     readme: "../README.md",

@@ -168,13 +168,15 @@ impl Requirement {
     /// [`Error::InvalidValue`] naming `argument` and the first row outside the domain.
     pub fn collect(self, argument: &'static str, values: impl IntoIterator<Item: Borrow<f64>>) -> Result<Vec<f64>> {
         let values: Vec<f64> = values.into_iter().map(|value| *value.borrow()).collect();
-        match values.iter().position(|&value| !self.admits(value)) {
-            None => Ok(values),
-            Some(row) => Err(Error::invalid(argument, values[row], self.words()).in_row(row)),
+        // With no early exit the check vectorises.
+        if values.iter().fold(true, |all, &value| all & self.admits(value)) {
+            return Ok(values);
         }
+        let row = values.iter().take_while(|&&value| self.admits(value)).count();
+        Err(Error::invalid(argument, values[row], self.words()).in_row(row))
     }
 
-    #[inline]
+    #[inline(always)]
     fn admits(self, value: f64) -> bool {
         match self {
             Self::Finite => value.is_finite(),

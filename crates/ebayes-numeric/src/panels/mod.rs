@@ -1,5 +1,6 @@
 //! Compression: rows that are nearly alike share a panel, and a few nodes stand in for each panel.
 
+mod group;
 mod interpolate;
 mod polynomial;
 mod rule;
@@ -10,7 +11,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::vectorized;
+use group::group_chunk;
 pub use interpolate::Surface;
 pub use rule::Rule;
 
@@ -18,6 +19,7 @@ pub use rule::Rule;
 const CHUNK: usize = 1 << 15;
 /// A class of scales keeps this many leading bits of the mantissa: four classes to a doubling.
 const CLASS_BITS: u32 = 2;
+const DROPPED: u32 = f64::MANTISSA_DIGITS - 1 - CLASS_BITS;
 /// A panel's width in position, in units of its class's least scale.
 const WIDTH: f64 = 0.5;
 
@@ -43,13 +45,9 @@ impl Place {
     /// The panels are a fixed lattice, so they suit any offset and need no look at the data.
     #[inline(always)]
     fn key(self) -> Key {
-        const DROPPED: u32 = f64::MANTISSA_DIGITS - 1 - CLASS_BITS;
-        if !(self.scale > 0.0 && self.scale < f64::INFINITY) {
-            return APART;
-        }
         let least_scale = self.scale.to_bits() >> DROPPED << DROPPED;
         let bin = (self.position / (WIDTH * f64::from_bits(least_scale))).floor();
-        (bin.to_bits() ^ (least_scale >> DROPPED), least_scale, self.kind)
+        if (self.scale > 0.0) & (self.scale < f64::INFINITY) { (bin.to_bits(), least_scale, self.kind) } else { APART }
     }
 
     #[inline(always)]
@@ -138,9 +136,10 @@ struct Bounds {
 impl Bounds {
     #[inline(always)]
     fn include(&mut self, lower: [f64; 2], upper: [f64; 2]) {
-        for axis in 0..2 {
-            self.lower[axis] = if lower[axis] < self.lower[axis] { lower[axis] } else { self.lower[axis] };
-            self.upper[axis] = if upper[axis] > self.upper[axis] { upper[axis] } else { self.upper[axis] };
+        // Rarely true after a panel's first rows, and a branch is cheaper than the stores.
+        if (0..2).any(|axis| lower[axis] < self.lower[axis] || upper[axis] > self.upper[axis]) {
+            self.lower = [0, 1].map(|axis| self.lower[axis].min(lower[axis]));
+            self.upper = [0, 1].map(|axis| self.upper[axis].max(upper[axis]));
         }
     }
 
@@ -208,40 +207,4 @@ impl Panels {
             runs.flat_map(move |(panel, run)| run.iter().map(move |&row| (panel, chunk.first_row + usize::from(row))))
         })
     }
-}
-
-/// A counting sort of the rows by panel.
-fn group_chunk(rows: Range<usize>, place: &impl Fn(usize) -> Place) -> (Chunk, Vec<Panel>) {
-    let mut numbers = FxHashMap::<Key, u16>::with_capacity_and_hasher(rows.len().min(1024), Default::default());
-    let mut panels = Vec::<Panel>::new();
-    let mut membership = vec![0; rows.len()];
-    vectorized! {
-        for (row, member) in rows.clone().zip(&mut membership) {
-            let place = place(row);
-            let (key, at) = (place.key(), place.coordinates());
-            *member = if let Some(&number) = numbers.get(&key) {
-                number
-            } else {
-                panels.push(Panel { key, first_row: row, count: 0, bounds: Bounds { lower: at, upper: at } });
-                *numbers.entry(key).or_insert((panels.len() - 1) as u16)
-            };
-            let panel = &mut panels[usize::from(*member)];
-            panel.count += 1;
-            panel.bounds.include(at, at);
-        }
-    }
-
-    let mut start = 0;
-    let mut runs = Vec::with_capacity(panels.len());
-    for (number, panel) in panels.iter().enumerate() {
-        runs.push((number, start..start));
-        start += panel.count;
-    }
-    let mut order = vec![0; rows.len()];
-    for (row, &member) in membership.iter().enumerate() {
-        let run = &mut runs[usize::from(member)].1;
-        order[run.end] = row as u16;
-        run.end += 1;
-    }
-    (Chunk { first_row: rows.start, order, runs }, panels)
 }

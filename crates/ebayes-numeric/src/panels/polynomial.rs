@@ -8,7 +8,7 @@ use crate::dot;
 /// Points along each axis.
 pub(super) const ORDER: usize = 13;
 /// Points evaluated together.
-pub(super) const LANES: usize = 16;
+pub(super) const LANES: usize = 32;
 
 type Square = [[f64; ORDER]; ORDER];
 

@@ -11,7 +11,11 @@ struct Rows(Vec<[f64; 2]>);
 impl Rows {
     fn new(seed: u64, spread: f64) -> Self {
         let mut random = Random::new(seed, 0);
-        Self((0..40_000).map(|_| [random.normal() / random.uniform().powf(0.2), spread.powf(random.uniform())]).collect())
+        Self(
+            (0..40_000)
+                .map(|_| [random.normal() / random.uniform().powf(0.2), spread.powf(random.uniform())])
+                .collect(),
+        )
     }
 
     fn place(&self, row: usize) -> Place {

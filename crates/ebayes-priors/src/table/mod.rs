@@ -56,22 +56,14 @@ pub fn shrink<L: Dataset>(prior: &(impl PriorFor<L> + ?Sized), data: &L, request
         sources.extend(source(column, prior, data, request)?.map(|quantity| (column, quantity)));
     }
 
-    let signs = [Quantity::LnAtMost(0.0), Quantity::LnAtLeast(0.0)];
     let mut quantities = Vec::new();
     for &(_, quantity) in &sources {
         if !quantities.contains(&quantity) {
             quantities.push(quantity);
-            quantities.extend((quantity == signs[0]).then_some(signs[1]));
         }
     }
     let mut values = data.tabulate(&Posteriors { prior, data, quantities: &quantities })?;
     let index = |wanted: Quantity| quantities.iter().position(|&quantity| quantity == wanted);
-    if let Some(first) = index(signs[0]) {
-        let other = std::mem::take(&mut values[first + 1]);
-        values[first].par_chunks_mut(BLOCK).zip(other.par_chunks(BLOCK)).for_each(|(least, other)| {
-            vectorized! { least.iter_mut().zip(other).for_each(|(least, other)| *least = least.min(*other)) }
-        });
-    }
 
     let mut columns = Vec::new();
     for (position, &(column, quantity)) in sources.iter().enumerate() {
@@ -102,7 +94,7 @@ fn source<L: Likelihood>(
         Column::Lower => Some(Quantity::Quantile(tail)),
         Column::Upper => Some(Quantity::Quantile(1.0 - tail)),
         Column::Lfsr | Column::Log10Lfsr | Column::SValue => {
-            (data.support().lower < 0.0).then_some(Quantity::LnAtMost(0.0))
+            (data.support().lower < 0.0).then_some(Quantity::LnLfsr)
         }
         Column::Lfdr | Column::QValue => prior.null().map(Quantity::LnAt),
         Column::PAbove => request.threshold.map(Quantity::LnAbove),
