@@ -78,6 +78,13 @@ impl Gaussians {
         }
     }
 
+    /// Scales how far the first component leans to one side of the centre. Where it stands for many,
+    /// that follows their mean sd, and all else their mean square.
+    pub(crate) fn with_first_lean(mut self, factor: f64) -> Self {
+        self.scores_at_center[0] *= factor;
+        self
+    }
+
     /// Each component's posterior probability.
     pub(crate) fn shares(&self) -> &[f64] {
         &self.shares

@@ -2,9 +2,11 @@
 
 mod horseshoe;
 mod lattice;
+mod lumped;
 mod regularized;
 mod relatives;
 mod student;
+mod table;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -111,7 +113,7 @@ impl UnderNormalNoise for ScaleMixture {
         if self.placement.is_point(se) {
             return Ok(self.placement.point_given(x, se));
         }
-        Ok(Box::new(self.lattice.given(self.placement.center, self.placement.scale, x, se)?))
+        self.lattice.given(self.placement.center, self.placement.scale, x, se)
     }
 
     fn ln_marginals(&self, x: &[f64], se: &[f64], out: &mut [f64]) -> Result<()> {
