@@ -1,10 +1,10 @@
 //! The main job in memory: check the data, fit a family, and compute each row's mean, sd and lfsr.
 //!
-//! `cargo bench --bench shrink -- [ROWS…] [FAMILY…]` prints the cost of a row in units of one scalar
+//! `cargo bench --bench shrink -- [ROWS…] [FAMILY… [unequal]]` prints the cost of a row in units of one scalar
 //! `exp`, beside its target. The default is 1,000 and 1,000,000 rows, and every family.
 
 use ebayes::*;
-use ebayes_benches::{best_of, exp_unit, sizes_and_names, workload};
+use ebayes_benches::{arguments, best_of, exp_unit, sizes_and_names, workload};
 
 struct Case {
     name: &'static str,
@@ -30,6 +30,7 @@ fn cases() -> Vec<Case> {
 
 fn main() -> Result<()> {
     let (sizes, wanted) = sizes_and_names(&[1000, 1_000_000]);
+    let only_unequal = arguments().iter().any(|word| word == "unequal");
     let request = Request::new([Column::Mean, Column::Sd, Column::Lfsr]);
     let unit = exp_unit();
     println!("one unit is {:.2} ns\n", 1e9 * unit);
@@ -38,7 +39,7 @@ fn main() -> Result<()> {
         "family", "rows", "se", "ms", "fit alone", "units", "target"
     );
     for rows in sizes {
-        for equal in [true, false] {
+        for equal in [true, false].into_iter().filter(|&equal| !(equal && only_unequal)) {
             let (estimates, se) = workload(rows, equal);
             let data =
                 || if equal { NormalMeans::with_common_se(&estimates, 1.0) } else { NormalMeans::new(&estimates, &se) };

@@ -17,6 +17,12 @@ pub trait Posterior: Send + Sync {
     /// `ebayes_numeric::search_quantile` finds it from [`split`](Self::split).
     fn quantile(&self, p: f64) -> f64;
 
+    /// P(effect ≤ `t`), good only to rounding error in absolute terms. Quantile searches spend their
+    /// time here, so a form without logarithms is worth an override.
+    fn cdf(&self, t: f64) -> f64 {
+        self.split(t).ln_at_most().exp()
+    }
+
     /// The square of [`sd`](Self::sd).
     fn variance(&self) -> f64 {
         self.sd().powi(2)
@@ -63,6 +69,10 @@ impl<P: Posterior + ?Sized> Posterior for Box<P> {
 
     fn quantile(&self, p: f64) -> f64 {
         (**self).quantile(p)
+    }
+
+    fn cdf(&self, t: f64) -> f64 {
+        (**self).cdf(t)
     }
 
     fn atoms(&self) -> Vec<f64> {

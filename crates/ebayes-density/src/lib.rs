@@ -13,3 +13,7 @@ pub use kernel::Kernel;
 pub use lindsey::Lindsey;
 pub use marginal::{LnDensity, Marginal};
 pub use sample::Sample;
+
+// The vocabulary, so that this crate is usable alone.
+#[doc(no_inline)]
+pub use ebayes_core::*;

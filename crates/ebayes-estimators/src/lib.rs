@@ -20,3 +20,7 @@ pub use tweedie::{Moments, Tweedie, TweedieFit, tweedie};
 fn fitted_rows(data: &impl ebayes_core::Likelihood) -> impl Iterator<Item = usize> {
     (0..data.len()).filter(|&row| data.is_regular(row) && data.weight(row) != 0.0)
 }
+
+// The layers below, so that this crate is usable alone.
+#[doc(no_inline)]
+pub use {ebayes_density::*, ebayes_priors::*};

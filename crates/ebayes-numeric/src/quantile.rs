@@ -1,5 +1,5 @@
 use ebayes_core::Posterior;
-use ebayes_special::normal_quantile_from_ln;
+use ebayes_special::{normal_quantile, normal_quantile_from_ln};
 
 use crate::find_root;
 
@@ -19,6 +19,9 @@ pub fn search_quantile(law: &(impl Posterior + ?Sized), p: f64) -> f64 {
         let continuous = split.ln_at == f64::NEG_INFINITY;
         (before, if continuous { before } else { normal_score(split.ln_at_most(), split.ln_above) - target })
     };
+
+    let central = (1e-3..=1.0 - 1e-3).contains(&p);
+    let score = |t: f64| if central { normal_quantile(law.cdf(t).min(1.0)) - target } else { scores(t).1 };
 
     let (mut left, mut right) = (None, None);
     let atoms = law.atoms();
@@ -40,13 +43,13 @@ pub fn search_quantile(law: &(impl Posterior + ?Sized), p: f64) -> f64 {
     let mut t = mean + 2.0 * target * step;
     loop {
         if left.is_none_or(|(end, _)| t > end) && right.is_none_or(|(end, _)| t < end) {
-            let score = scores(t).1;
+            let score = score(t);
             *(if score < 0.0 { &mut left } else { &mut right }) = Some((t, score));
         }
         t = match (left, right) {
             (Some(left), Some(right)) => {
                 // Close enough in probability, which holds on any scale of the effects.
-                let residual = |t: f64| Some(scores(t).1).filter(|score| score.abs() > 1e-13).unwrap_or(0.0);
+                let residual = |t: f64| Some(score(t)).filter(|score| score.abs() > 1e-12).unwrap_or(0.0);
                 return find_root(residual, left, right, 0.0);
             }
             (Some((end, _)), None) => end + step,

@@ -46,3 +46,7 @@ pub use spiked::Spiked;
 pub use spline::{GridSplineFamily, Spline, SplineAxis, SplineFamily};
 pub use table::{Column, Request, Table, draws, shrink, tail_rates};
 pub use theory::{HalfCauchy, HorseshoeLaw, KappaLaw, KlRisk, Noise, Representation};
+
+// The layers below, so that this crate is usable alone.
+#[doc(no_inline)]
+pub use {ebayes_core::*, ebayes_expfam::*};

@@ -31,7 +31,8 @@ fn it_comes_close_to_knowing_the_true_prior() {
 fn the_order_of_the_rows_does_not_matter() {
     let estimates = noisy(&(0..70).map(|row| f64::from(row % 7).powi(2) / 6.0).collect::<Vec<_>>(), 2);
     let orders = [estimates.clone(), estimates.into_iter().rev().collect()];
-    let [forward, backward] = orders.map(|rows| Auto::new().fit(&NormalMeans::with_common_se(rows, 1.0).unwrap()).unwrap());
+    let [forward, backward] =
+        orders.map(|rows| Auto::new().fit(&NormalMeans::with_common_se(rows, 1.0).unwrap()).unwrap());
     assert!((forward.log_likelihood() - backward.log_likelihood()).abs() < 0.01);
 }
 
@@ -56,7 +57,8 @@ fn rates_and_weighted_counts_are_learnt() {
     assert!((fit.prior().posterior(&rates, 1).unwrap().mean() - 0.7).abs() < 0.05);
 
     // Geometric counts are Poisson with exponential rates, here of mean 1.
-    let counts = Counts::new((0..12).map(f64::from)).unwrap().with_weights((0..12).map(|k| 4096.0 * 0.5_f64.powi(k))).unwrap();
+    let counts =
+        Counts::new((0..12).map(f64::from)).unwrap().with_weights((0..12).map(|k| 4096.0 * 0.5_f64.powi(k))).unwrap();
     let fit = Auto::new().fit(&counts).unwrap();
     assert!((fit.prior().posterior(&counts, 2).unwrap().mean() - 1.5).abs() < 0.05);
     assert!((fit.prior().unconditional().unwrap().mean() - 1.0).abs() < 0.02);

@@ -111,6 +111,10 @@ impl<P: Posterior> Posterior for Blend<P> {
         Split::from_masses(exponentiate(below), ln_at, exponentiate(above))
     }
 
+    fn cdf(&self, t: f64) -> f64 {
+self.likely().filter(|part| part.0 > 1e-17).map(|(share, part)| share * part.cdf(t)).sum()
+    }
+
     fn quantile(&self, p: f64) -> f64 {
         match self.parts.as_slice() {
             [only] => only.quantile(p),

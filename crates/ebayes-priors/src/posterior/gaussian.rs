@@ -1,5 +1,5 @@
 use ebayes_core::{Posterior, Split};
-use ebayes_special::{ln_normal_cdf, normal_quantile};
+use ebayes_special::{ln_normal_cdf, normal_cdf, normal_quantile};
 
 use super::{LN_ROOT_TAU, from_tail};
 
@@ -44,6 +44,10 @@ impl Posterior for Gaussian {
 
     fn split(&self, t: f64) -> Split {
         from_tail(ln_normal_cdf(-((t - self.mean) / self.sd).abs()), t < self.mean)
+    }
+
+    fn cdf(&self, t: f64) -> f64 {
+normal_cdf((t - self.mean) / self.sd)
     }
 
     fn quantile(&self, p: f64) -> f64 {

@@ -150,6 +150,14 @@ impl Posterior for Gaussians {
         }
     }
 
+    fn cdf(&self, t: f64) -> f64 {
+let distance = (t - self.origin) / self.unit;
+        let mut below: Vec<f64> = vectorized! { self.offsets.iter().zip(&self.sds).map(|(offset, sd)| ((distance - offset) / sd).max(-30.0)).collect() };
+        slice::ln_normal_cdf(&mut below);
+        slice::exp(&mut below);
+        vectorized! { dot(&below, &self.shares) }
+    }
+
     fn quantile(&self, p: f64) -> f64 {
         search_quantile(self, p)
     }

@@ -61,6 +61,15 @@ pub(crate) fn mills_ratio(a: f64) -> f64 {
     ROOT_HALF_PI * erfcx(a * FRAC_1_SQRT_2)
 }
 
+fn mass(slope: f64, length: f64) -> f64 {
+    // Without the moments, the difference can be trusted on shorter sections.
+    match length * (slope + 0.5 * length) {
+        fall if fall <= 0.1 * SHORT => short_moments(slope, length).mass,
+        fall if fall > 50.0 => mills_ratio(slope),
+        fall => mills_ratio(slope) - (-fall).exp() * mills_ratio(slope + length),
+    }
+}
+
 fn moments(slope: f64, length: f64) -> Moments {
     let fall = length * (slope + 0.5 * length);
     if fall <= SHORT {
@@ -135,11 +144,17 @@ impl Posterior for Section {
         } else if y >= self.length {
             Split::continuous(0.0, f64::NEG_INFINITY)
         } else {
-            let near = moments(self.slope, y).mass.ln();
-            let far = moments(self.slope + y, self.length - y).mass.ln() - y * (self.slope + 0.5 * y);
+            let near = mass(self.slope, y).ln();
+            let far = mass(self.slope + y, self.length - y).ln() - y * (self.slope + 0.5 * y);
             Split::from_masses(near, f64::NEG_INFINITY, far)
         };
         if self.step > 0.0 { split } else { split.mirrored() }
+    }
+
+    fn cdf(&self, t: f64) -> f64 {
+let y = (t - self.edge) / self.step;
+        let near = if y >= self.length { 1.0 } else if y > 0.0 { mass(self.slope, y) / self.moments.mass } else { 0.0 };
+        if self.step > 0.0 { near } else { 1.0 - near }
     }
 
     fn quantile(&self, p: f64) -> f64 {

@@ -6,6 +6,8 @@ pub(crate) struct SpikeAndSlab<'a> {
     at: f64,
     ln_spike: f64,
     ln_slab: f64,
+    /// Their exponentials.
+    shares: [f64; 2],
     ln_marginal: f64,
     slab: Box<dyn Posterior + 'a>,
 }
@@ -18,6 +20,7 @@ impl<'a> SpikeAndSlab<'a> {
             at,
             ln_spike: shares.ln_below,
             ln_slab: shares.ln_above,
+            shares: [shares.ln_below.exp(), shares.ln_above.exp()],
             ln_marginal: ln_add_exp(ln_spike, ln_slab),
             slab,
         }
@@ -35,8 +38,8 @@ impl Posterior for SpikeAndSlab<'_> {
     }
 
     fn mean(&self) -> f64 {
-        let (mean, spike) = (self.slab.mean(), self.ln_spike.exp());
-        if spike < 0.5 { mean + spike * (self.at - mean) } else { self.at + self.ln_slab.exp() * (mean - self.at) }
+        let (mean, spike) = (self.slab.mean(), self.shares[0]);
+        if spike < 0.5 { mean + spike * (self.at - mean) } else { self.at + self.shares[1] * (mean - self.at) }
     }
 
     fn sd(&self) -> f64 {
@@ -52,8 +55,12 @@ impl Posterior for SpikeAndSlab<'_> {
         Split::from_masses(masses[0], masses[1], masses[2])
     }
 
+    fn cdf(&self, t: f64) -> f64 {
+self.shares[0] * f64::from(self.at <= t) + self.shares[1] * self.slab.cdf(t)
+    }
+
     fn quantile(&self, p: f64) -> f64 {
-        let (slab, share) = (self.slab.split(self.at), self.ln_slab.exp());
+        let (slab, share) = (self.slab.split(self.at), self.shares[1]);
         if p <= share * slab.ln_below.exp() {
             self.slab.quantile(p / share).min(self.at)
         } else if 1.0 - p < share * slab.ln_above.exp() {
@@ -72,10 +79,10 @@ impl Posterior for SpikeAndSlab<'_> {
     }
 
     fn kappa(&self) -> Option<f64> {
-        Some(self.ln_spike.exp() + self.ln_slab.exp() * self.slab.kappa()?)
+        Some(self.shares[0] + self.shares[1] * self.slab.kappa()?)
     }
 
     fn draw(&self, uniform: &mut dyn FnMut() -> f64) -> f64 {
-        if uniform() < self.ln_spike.exp() { self.at } else { self.slab.draw(uniform) }
+        if uniform() < self.shares[0] { self.at } else { self.slab.draw(uniform) }
     }
 }

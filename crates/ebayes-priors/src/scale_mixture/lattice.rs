@@ -80,7 +80,8 @@ impl Lattice {
         let step = table.spacing.step;
         let [first, last] = [lower, upper].map(|u| (u.clamp(-FARTHEST, FARTHEST) / step).round() as i32);
         let points = (first..=last).map(|index| f64::from(index) * step);
-        let (spreads, ln_weights): (Vec<f64>, Vec<f64>) = points.map(|u| (u.exp(), self.ln_density(u) + step.ln())).unzip();
+        let (spreads, ln_weights): (Vec<f64>, Vec<f64>) =
+            points.map(|u| (u.exp(), self.ln_density(u) + step.ln())).unzip();
         (spreads.into(), ln_weights.into())
     }
 

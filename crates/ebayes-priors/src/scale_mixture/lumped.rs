@@ -21,6 +21,10 @@ impl<F: Fn() -> Option<Gaussians>> Lumped<F> {
         Self { short, center, narrow, whole: OnceLock::new(), make_whole }
     }
 
+    fn resolving(&self, t: f64) -> &Gaussians {
+        if t != self.center && (t - self.center).abs() < 40.0 * self.narrow { self.whole() } else { &self.short }
+    }
+
     fn whole(&self) -> &Gaussians {
         self.whole.get_or_init(&self.make_whole).as_ref().unwrap_or(&self.short)
     }
@@ -40,8 +44,11 @@ impl<F: Fn() -> Option<Gaussians> + Send + Sync> Posterior for Lumped<F> {
     }
 
     fn split(&self, t: f64) -> Split {
-        let close = t != self.center && (t - self.center).abs() < 40.0 * self.narrow;
-        if close { self.whole() } else { &self.short }.split(t)
+        self.resolving(t).split(t)
+    }
+
+    fn cdf(&self, t: f64) -> f64 {
+self.resolving(t).cdf(t)
     }
 
     fn quantile(&self, p: f64) -> f64 {

@@ -48,7 +48,9 @@ fn running_sums<const N: usize>(terms: impl Iterator<Item = [f64; N]>) -> Vec<[f
 impl Table {
     /// The coarsest of a few halvings of `spacing` that resolves a normalised log-density of u.
     pub(super) fn resolving(ln_density: impl Fn(f64) -> f64, spacing: Spacing) -> Option<Self> {
-        (0..5).find_map(|halvings| Self::new(&ln_density, Spacing { step: spacing.step * 0.5_f64.powi(halvings), ..spacing }))
+        (0..5).find_map(|halvings| {
+            Self::new(&ln_density, Spacing { step: spacing.step * 0.5_f64.powi(halvings), ..spacing })
+        })
     }
 
     fn new(ln_density: impl Fn(f64) -> f64, spacing: Spacing) -> Option<Self> {
@@ -110,7 +112,8 @@ impl Table {
         let ([mass, first, second], [inverse, third]) = (self.before[nodes.start], self.after[nodes.end]);
         let edges = [self.spreads[nodes.start], self.spreads[nodes.end]];
         // An empty tail gives 0/0, and then takes its edge.
-        let (narrow, wide) = ((second / mass).sqrt().min(edges[0]), (inverse / third).sqrt().max(edges[1]).min(f64::MAX));
+        let (narrow, wide) =
+            ((second / mass).sqrt().min(edges[0]), (inverse / third).sqrt().max(edges[1]).min(f64::MAX));
         let spreads = [&[narrow], &self.spreads[nodes.clone()], &[wide]].concat();
         let ln_weights = [&[mass.ln()], &self.ln_weights[nodes], &[(inverse * wide).ln()]].concat();
 

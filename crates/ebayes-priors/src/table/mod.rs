@@ -93,9 +93,7 @@ fn source<L: Likelihood>(
         Column::Sd => Some(Quantity::Sd),
         Column::Lower => Some(Quantity::Quantile(tail)),
         Column::Upper => Some(Quantity::Quantile(1.0 - tail)),
-        Column::Lfsr | Column::Log10Lfsr | Column::SValue => {
-            (data.support().lower < 0.0).then_some(Quantity::LnLfsr)
-        }
+        Column::Lfsr | Column::Log10Lfsr | Column::SValue => (data.support().lower < 0.0).then_some(Quantity::LnLfsr),
         Column::Lfdr | Column::QValue => prior.null().map(Quantity::LnAt),
         Column::PAbove => request.threshold.map(Quantity::LnAbove),
         Column::Kappa => prior.unconditional()?.kappa().map(|_| Quantity::Kappa),
