@@ -2,21 +2,21 @@ use std::borrow::{Borrow, Cow};
 
 use ebayes_core::{Family, Fit, Landmark, Parameter, Posterior, Prior, PriorFor, Requirement, Result, Split};
 use ebayes_expfam::Means;
-use ebayes_numeric::{Components, Mixing, MixtureSearch};
+use ebayes_numeric::{Components, Mixing, MixtureSearch, dot};
 
 use super::Weighted;
-use super::solve::{report, target_gap, thinned};
-use crate::Normal;
-use crate::fit::{Peaks, total_weight};
+use super::solve::{target_gap, thinned};
+use crate::fit::{Peaks, not_converged, total_weight};
 use crate::location_scale::Placement;
 use crate::noise::{UnderNormalNoise, mix_splits, prior_for_means};
 use crate::posterior::{Blend, Gaussian, SpikeAndSlab, add_ln_terms};
+use crate::{Normal, assess};
 
 /// Rows that count as known nulls, so that a narrow hump beside 0 does not take the null's place.
-const NULL_BIAS: f64 = 5.0;
+const NULL_BIAS: f64 = 9.0;
 /// The log-likelihood that the choice of scale gives up for one hump fewer, and for e times the scale.
-const PER_HUMP: f64 = 1.0;
-const PER_LN_SCALE: f64 = 2.0;
+const PER_HUMP: f64 = 2.0;
+const PER_LN_SCALE: f64 = 4.0;
 const MOST_HUMPS: usize = 100;
 
 /// A null at 0 and normal humps of one width: π₀ δ₀ + (1 − π₀) Σ weightₖ N(centerₖ, scale²).
@@ -144,8 +144,9 @@ impl UnderNormalNoise for LocationMixture {
 
 /// The settings of a fit of [`LocationMixture`].
 ///
-/// At each scale the solver finds the best centres, with five more rows counted as null. The scale
-/// maximises that log-likelihood + 2 ln scale − the number of humps. [`Fit::gap`] holds at that scale.
+/// At each scale the solver finds the best centres, with nine more rows counted as null. The scale
+/// maximises that log-likelihood + 4 ln scale − 2 × the number of humps. A hump that gains less than 2
+/// over the null then joins it. The result is not the most likely prior, and has no [`Fit::gap`].
 #[derive(Clone, Debug)]
 pub struct LocationMixtureFamily {
     scale: Option<f64>,
@@ -172,11 +173,35 @@ impl<L: Means> Family<L> for LocationMixtureFamily {
         let (Mixing { atoms, gap, .. }, null) = solve(sketch, data.summary(), scale, target, start)?;
         let pi0: f64 = atoms.iter().filter(|atom| atom.0 <= null).map(|atom| atom.1).sum();
         let mut humps: Vec<(f64, f64)> = atoms.into_iter().filter(|atom| atom.0 > null).collect();
-        let (pi0, on_boundary) = if humps.is_empty() { (1.0, true) } else { (pi0.min(1.0), false) };
-        humps.extend(on_boundary.then_some((0.0, 1.0)));
+        let pi0 = if humps.is_empty() { 1.0 } else { pi0.min(1.0) };
+        humps.extend(humps.is_empty().then_some((0.0, 1.0)));
         let prior = LocationMixture::new(pi0, scale, humps.iter().map(|hump| hump.0), humps.iter().map(|hump| hump.1))?;
-        Ok(report(prior, data, gap, target)?.with_boundary(on_boundary))
+        let prior = without_chance_humps(prior, data.summary())?;
+        let on_boundary = prior.pi0 == 1.0;
+        Ok(assess(prior, data)?.with_boundary(on_boundary).with_warnings(not_converged(gap <= target)))
     }
+}
+
+/// The largest of many nulls often earn a hump of their own, and would then pass for discoveries.
+fn without_chance_humps<L: Means>(mut prior: LocationMixture, rows: &L) -> Result<LocationMixture> {
+    let log_likelihood = |prior: &LocationMixture| -> Result<f64> {
+        let logs = rows.map(|rows, start, out| prior.ln_marginal_into(rows, start, out))?;
+        Ok(dot(rows.weights().unwrap_or_default(), &logs))
+    };
+    let mut humps: Vec<(f64, f64)> = prior.humps.pairs().collect();
+    humps.sort_by(|a, b| a.1.total_cmp(&b.1));
+    let mut height = log_likelihood(&prior)?;
+    for (center, _) in humps.into_iter().take(MOST_HUMPS) {
+        let others = || prior.humps.pairs().filter(|hump| hump.0 != center);
+        let pi0 = (1.0 - (1.0 - prior.pi0) * others().map(|hump| hump.1).sum::<f64>()).max(0.0);
+        let fewer = LocationMixture::new(pi0, prior.scale, others().map(|hump| hump.0), others().map(|hump| hump.1))
+            .unwrap_or_else(|_| LocationMixture { pi0: 1.0, ..prior.clone() });
+        let lower = log_likelihood(&fewer)?;
+        if lower > height - PER_HUMP {
+            (prior, height) = (fewer, lower);
+        }
+    }
+    Ok(prior)
 }
 
 /// Narrows the humps until that stops paying. Returns the best scale, and its humps.
@@ -200,7 +225,7 @@ fn best_scale<L: Means>(sketch: &L, total: f64) -> Result<(f64, Vec<(f64, f64)>)
         if humps > MOST_HUMPS {
             break;
         }
-        scale /= if scale > 3.0 * noise { 2.0 } else { 1.3 };
+        scale /= if scale > 3.0 * noise { 2.0 } else { 1.25 };
     }
     Ok((best.1, best.2))
 }

@@ -112,7 +112,7 @@ impl<P: Posterior> Posterior for Blend<P> {
     }
 
     fn cdf(&self, t: f64) -> f64 {
-self.likely().filter(|part| part.0 > 1e-17).map(|(share, part)| share * part.cdf(t)).sum()
+        self.likely().filter(|part| part.0 > 1e-17).map(|(share, part)| share * part.cdf(t)).sum()
     }
 
     fn quantile(&self, p: f64) -> f64 {

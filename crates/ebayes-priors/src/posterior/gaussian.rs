@@ -47,7 +47,7 @@ impl Posterior for Gaussian {
     }
 
     fn cdf(&self, t: f64) -> f64 {
-normal_cdf((t - self.mean) / self.sd)
+        normal_cdf((t - self.mean) / self.sd)
     }
 
     fn quantile(&self, p: f64) -> f64 {

@@ -90,8 +90,23 @@ impl Gaussians {
         &self.shares
     }
 
-    /// ln P(below `t`) for `side` 1, and ln P(above `t`) for `side` −1.
-    fn ln_tail(&self, t: f64, side: f64) -> f64 {
+    /// The split about `t`, and the largest share of its lesser tail that a component after the
+    /// first holds.
+    pub(crate) fn split_and_top_share(&self, t: f64) -> (Split, f64) {
+        let tail = |is_below: bool| {
+            let mut terms = self.ln_tail_terms(t, if is_below { 1.0 } else { -1.0 });
+            let ln_tail = exponentiate(&mut terms);
+            let top = vectorized! { fold(terms.get(1..).unwrap_or_default(), 0.0, f64::max) / fold(&terms, 0.0, |a, b| a + b) };
+            (ln_tail, (from_tail(ln_tail, is_below), top))
+        };
+        match tail(t < self.mean) {
+            (ln_tail, found) if ln_tail < -0.1 => found,
+            _ => tail(t >= self.mean).1,
+        }
+    }
+
+    /// Each component's part of P(below `t`) for `side` 1, and of P(above `t`) for `side` −1.
+    fn ln_tail_terms(&self, t: f64, side: f64) -> Vec<f64> {
         let distance = (t - self.origin) / self.unit;
         let mut logs: Vec<f64> = vectorized! {
             if t == self.center {
@@ -102,7 +117,7 @@ impl Gaussians {
         };
         slice::ln_normal_cdf(&mut logs);
         vectorized! { logs.iter_mut().zip(&self.ln_shares).for_each(|(log, ln_share)| *log += ln_share) }
-        exponentiate(&mut logs)
+        logs
     }
 
     /// How a new estimate falls about `x` under the prior.
@@ -142,16 +157,11 @@ impl Posterior for Gaussians {
     }
 
     fn split(&self, t: f64) -> Split {
-        let is_below = t < self.mean;
-        let side = if is_below { 1.0 } else { -1.0 };
-        match self.ln_tail(t, side) {
-            ln_tail if ln_tail < -0.1 => from_tail(ln_tail, is_below),
-            _ => from_tail(self.ln_tail(t, -side), !is_below),
-        }
+        self.split_and_top_share(t).0
     }
 
     fn cdf(&self, t: f64) -> f64 {
-let distance = (t - self.origin) / self.unit;
+        let distance = (t - self.origin) / self.unit;
         let mut below: Vec<f64> = vectorized! { self.offsets.iter().zip(&self.sds).map(|(offset, sd)| ((distance - offset) / sd).max(-30.0)).collect() };
         slice::ln_normal_cdf(&mut below);
         slice::exp(&mut below);

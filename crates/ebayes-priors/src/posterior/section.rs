@@ -152,8 +152,14 @@ impl Posterior for Section {
     }
 
     fn cdf(&self, t: f64) -> f64 {
-let y = (t - self.edge) / self.step;
-        let near = if y >= self.length { 1.0 } else if y > 0.0 { mass(self.slope, y) / self.moments.mass } else { 0.0 };
+        let y = (t - self.edge) / self.step;
+        let near = if y >= self.length {
+            1.0
+        } else if y > 0.0 {
+            mass(self.slope, y) / self.moments.mass
+        } else {
+            0.0
+        };
         if self.step > 0.0 { near } else { 1.0 - near }
     }
 

@@ -56,7 +56,7 @@ impl Posterior for SpikeAndSlab<'_> {
     }
 
     fn cdf(&self, t: f64) -> f64 {
-self.shares[0] * f64::from(self.at <= t) + self.shares[1] * self.slab.cdf(t)
+        self.shares[0] * f64::from(self.at <= t) + self.shares[1] * self.slab.cdf(t)
     }
 
     fn quantile(&self, p: f64) -> f64 {

@@ -6,11 +6,11 @@
 use std::borrow::Cow;
 use std::f64::consts::LN_2;
 
-use ebayes_core::{Density, Error, Landmark, Posterior, Result, Split, Support};
+use ebayes_core::{Density, Error, Landmark, Result, Split, Support};
 use ebayes_numeric::Integral;
 
-use super::lumped::Lumped;
 use super::table::{Spacing, Table, alternate_sums};
+use crate::location_scale::Placement;
 use crate::posterior::Gaussians;
 
 /// λ and its square stay within the range of `f64`.
@@ -110,14 +110,13 @@ impl Lattice {
         Gaussians::predict(center, scale, &spreads, &ln_weights, x, se)
     }
 
-    pub(super) fn given(&self, center: f64, scale: f64, x: f64, se: f64) -> Result<Box<dyn Posterior + '_>> {
-        Ok(match self.tables.as_ref().and_then(|tables| tables.fine.lumped(center, scale, x, se)) {
-            Some(short) => Box::new(Lumped::new(short, center, move || self.whole(center, scale, x, se).ok())),
-            None => Box::new(self.whole(center, scale, x, se)?),
-        })
+    /// As [`Table::lumped`].
+    pub(super) fn lumped(&self, placement: Placement, x: f64, se: f64) -> Option<(Gaussians, f64)> {
+        self.tables.as_ref()?.fine.lumped(placement.center, placement.scale, x, se)
     }
 
-    fn whole(&self, center: f64, scale: f64, x: f64, se: f64) -> Result<Gaussians> {
+    /// A row's posterior, with every component apart.
+    pub(super) fn whole(&self, Placement { center, scale }: Placement, x: f64, se: f64) -> Result<Gaussians> {
         let (z, ratio) = ((x - center) / se, scale / se);
         // Below the first u a component is a point mass to this row, and above the second it is flat.
         let [sharp, flat] = [-1.0, 1.0].map(|side| side * z.abs().max(1.0).ln() - ratio.ln());
@@ -150,7 +149,7 @@ impl Lattice {
     }
 
     /// The log marginal density of z = (x − center)/se, unless it needs the care of
-    /// [`given`](Self::given). `scratch` is reused from row to row.
+    /// [`whole`](Self::whole). `scratch` is reused from row to row.
     pub(super) fn quick_ln_marginal(&self, z: f64, ratio: f64, scratch: &mut Vec<f64>) -> Option<f64> {
         self.tables.as_ref()?.coarse.ln_marginal(z, ratio, scratch)
     }

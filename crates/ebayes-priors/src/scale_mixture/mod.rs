@@ -2,7 +2,7 @@
 
 mod horseshoe;
 mod lattice;
-mod lumped;
+mod posterior;
 mod regularized;
 mod relatives;
 mod student;
@@ -15,6 +15,7 @@ use std::sync::Arc;
 use ebayes_core::{Density, Parameter, Posterior, Prior, Result, Split};
 pub use horseshoe::Horseshoe;
 use lattice::Lattice;
+use posterior::Mixed;
 pub use regularized::RegularizedHorseshoe;
 pub(crate) use regularized::{LOCAL_STEP, local_scales};
 pub use relatives::{HorseshoePlus, NormalExponentialGamma, StrawdermanBerger};
@@ -113,7 +114,7 @@ impl UnderNormalNoise for ScaleMixture {
         if self.placement.is_point(se) {
             return Ok(self.placement.point_given(x, se));
         }
-        self.lattice.given(self.placement.center, self.placement.scale, x, se)
+        Ok(Box::new(Mixed::new(&self.lattice, self.placement, x, se)?))
     }
 
     fn ln_marginals(&self, x: &[f64], se: &[f64], out: &mut [f64]) -> Result<()> {

@@ -1,7 +1,11 @@
 //! The crate's integration tests.
 
+mod awkward;
+mod closed_forms;
 mod conjugate;
+mod families;
 mod hierarchy;
+mod horseshoe;
 mod structured;
 mod support;
 mod theory;
