@@ -21,7 +21,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         let tests = Tests::from_z(&z)?;
         Ok(LocalFdr::new().null(Null::MaximumLikelihood).fit(&tests)?.lfdrs(&tests))
     };
-    let step_up = || Ok(Fdr::benjamini_hochberg().adjust(&Tests::from_p(&p)?)?.iter().flatten().collect());
+    let step_up =
+        || Ok(Fdr::benjamini_hochberg().adjust(&Tests::from_p(&p)?)?.iter().map(|q| q.unwrap_or(1.0)).collect());
     let jobs: [(&str, &[f64], Job<'_>); 2] = [("local", &z, &local), ("bh", &p, &step_up)];
     for (name, input, job) in jobs {
         let seconds = best_of(7, job);

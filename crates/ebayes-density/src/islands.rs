@@ -26,7 +26,7 @@ impl<'a> Islands<'a> {
         let mut pending = vec![sample];
         // Each cut takes out a fifth or more of what is left, so there are few rounds.
         while let Some(part) = pending.pop() {
-            let (start, end) = densest_group(part.values, least_gap);
+            let (start, end) = densest_group(part, least_gap);
             let piece = part.part(start..end);
             pieces.push((piece.total(), piece));
             pending.extend([part.part(0..start), part.part(end..part.len())].iter().filter(|rest| rest.len() > 0));
@@ -44,16 +44,20 @@ impl<'a> Islands<'a> {
     }
 }
 
-/// The index range that grows from the shortest stretch of the distinct `values` up to wide gaps.
-fn densest_group(values: &[f64], least_gap: f64) -> (usize, usize) {
-    let len = values.len();
+/// The index range that grows from the shortest stretch of the distinct values up to wide gaps.
+fn densest_group(rows: View<'_>, least_gap: f64) -> (usize, usize) {
+    let (values, len) = (rows.values, rows.len());
     if len <= 3 {
         return (0, len);
     }
     let reach = (len / 5).max(30).min(len / 2);
     let lengths = values.iter().zip(&values[reach..]).map(|(first, last)| last - first).enumerate();
     let (first, length) = lengths.fold((0, f64::INFINITY), |best, next| if next.1 < best.1 { next } else { best });
-    let sd = 0.5 * length / normal_quantile(0.5 + 0.5 * reach as f64 / len as f64);
+    let mut sd = 0.5 * length / normal_quantile(0.5 + 0.5 * reach as f64 / len as f64);
+    // Where most values are tied, the distinct ones are spread more evenly than the units.
+    if rows.total() > 2.0 * len as f64 {
+        sd = rows.median_and_spread().1.max(0.25 * sd).min(sd);
+    }
     // The shortest stretch of a small sample is often short by chance.
     let wide = (WIDE_GAP * sd * (1.0 + 20.0 / len as f64)).max(least_gap);
     let cuts_before = |&index: &usize| values[index] - values[index - 1] > wide;

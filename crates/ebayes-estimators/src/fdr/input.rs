@@ -6,6 +6,11 @@ use ebayes_density::Sample;
 use ebayes_special::{ln_student_t_cdf, normal_cdf, normal_quantile, normal_quantile_from_ln, slice};
 use rayon::prelude::*;
 
+/// Where infinite z-values stand in a sample.
+const FAR: f64 = 1e100;
+/// From this many tests on, pooling is much faster than sorting.
+const LEAST_TO_POOL: usize = 200_000;
+
 /// The z-value with the same tail probability as `t` on `df` degrees of freedom, however small that is.
 ///
 /// Like a special function, it gives NaN for a NaN or a `df` that is not positive.
@@ -160,7 +165,9 @@ impl Tests {
     /// The z-values, with infinite ones brought in to a far, finite place. P-values carry no signs, so
     /// they take each in turn, which makes the sample symmetric.
     pub(super) fn sample(&self) -> Result<Sample> {
-        const FAR: f64 = 1e100;
+        if self.are_z && self.present >= LEAST_TO_POOL {
+            return pooled(&self.values);
+        }
         let mut z = Vec::with_capacity(self.present);
         z.extend(self.z().iter().filter(|z| !z.is_nan()).map(|z| z.clamp(-FAR, FAR)));
         if !self.are_z {
@@ -180,6 +187,11 @@ impl Tests {
 
     /// Says so if the p-values stop shorter of 1 than a list with many nulls could by chance.
     pub(super) fn truncation(&self) -> Option<String> {
+        // This settles nearly every list within a few rows.
+        let is_large = |&value: &f64| if self.are_z { value.abs() < 0.06 } else { value >= 0.95 };
+        if self.values.iter().any(is_large) {
+            return None;
+        }
         let largest = self.largest_p();
         (largest < 0.95 && self.present >= 10 && largest.powf(self.present as f64) < 1e-6).then(|| {
             let largest =
@@ -187,4 +199,30 @@ impl Tests {
             format!("the largest p-value is {largest}, so the list looks truncated to its most significant tests")
         })
     }
+}
+
+/// The z-values with those in each cell of width 2⁻¹³ moved to the least of them, which leaves lone and
+/// rounded values in place. Cells cover ±8.
+fn pooled(z: &[f64]) -> Result<Sample> {
+    const REACH: f64 = 8.0;
+    const CELLS: usize = 1 << 17;
+    // A position's upper bits are its cell, and its lower 32 its place there.
+    const PER_UNIT: f64 = (1_u64 << 45) as f64;
+    let (mut cells, mut rows) = (vec![(0_u32, u32::MAX); CELLS + 1], Vec::new());
+    for &z in z {
+        if z.abs() < REACH {
+            let position = ((z + REACH) * PER_UNIT) as i64;
+            let (count, least) = &mut cells[(position >> 32) as usize];
+            (*count, *least) = (count.saturating_add(1), (*least).min(position as u32));
+        } else if !z.is_nan() {
+            rows.push((z.clamp(-FAR, FAR), 1.0));
+        }
+    }
+    let occupied = (0_i64..).zip(cells).filter(|(_, (count, _))| *count > 0);
+    rows.extend(
+        occupied.map(|(cell, (count, least))| {
+            ((cell << 32 | i64::from(least)) as f64 / PER_UNIT - REACH, f64::from(count))
+        }),
+    );
+    Sample::weighted(rows.iter().map(|row| row.0), rows.iter().map(|row| row.1))
 }

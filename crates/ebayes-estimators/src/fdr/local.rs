@@ -178,7 +178,7 @@ impl TwoGroups {
         &self.density
     }
 
-    /// The z-values that were fitted.
+    /// The z-values that were fitted. From 200,000 tests on, those within about 10⁻⁴ are pooled.
     pub fn sample(&self) -> &Sample {
         &self.sample
     }
@@ -192,12 +192,14 @@ impl TwoGroups {
     /// ln [`lfdr`](Self::lfdr), which does not underflow.
     #[inline]
     pub fn ln_lfdr(&self, z: f64) -> f64 {
+        if self.certain.contains(z) {
+            return 0.0;
+        }
         let ln_null = self.ln_null_density(z);
         if !ln_null.is_finite() {
             return ln_null;
         }
-        let ln_ratio = (ln_null - self.density.ln_density(z).value).min(0.0);
-        if self.certain.contains(z) { 0.0 } else { ln_ratio }
+        (ln_null - self.density.ln_density(z).value).min(0.0)
     }
 
     /// The probability that a test with this z is null.

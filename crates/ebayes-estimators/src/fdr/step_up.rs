@@ -107,12 +107,21 @@ fn increasing_rows(values: &[f64]) -> Vec<u64> {
     keys.extend(
         (0..).zip(values).filter(|(_, value)| !value.is_nan()).map(|(row, &value)| ordered(value) & !mask | row),
     );
-    keys.par_sort_unstable();
+    sort(&mut keys, rayon::current_num_threads());
     for run in keys.chunk_by_mut(|a, b| a ^ b <= mask).filter(|run| run.len() > 1) {
         run.sort_unstable_by_key(|key| ordered(values[(key & mask) as usize]));
     }
     keys.iter_mut().for_each(|key| *key &= mask);
     keys
+}
+
+/// The standard sort on each of several parts, which is faster than rayon's on few threads.
+fn sort(keys: &mut [u64], threads: usize) {
+    if threads < 2 || keys.len() < 1 << 14 {
+        return keys.sort_unstable();
+    }
+    let (lower, _, upper) = keys.select_nth_unstable(keys.len() / 2);
+    rayon::join(|| sort(lower, threads / 2), || sort(upper, threads.div_ceil(2)));
 }
 
 /// For each test, the false discovery rate of the shortest list of discoveries that includes it.

@@ -86,6 +86,17 @@ fn p_values_and_rounded_z_values_give_like_nulls() {
 }
 
 #[test]
+fn pooling_a_large_list_changes_little() {
+    let z = sparse(200_000, 1).1;
+    for kind in NULLS {
+        let [pooled, sorted] = [0, 1].map(|skipped| fit(kind, z[skipped..].iter().copied()).unwrap());
+        assert!(pooled.sample().values().len() < 100_000 && pooled.sample().total() == 200_000.0);
+        assert_near(pooled.null().sd, sorted.null().sd, 1e-3);
+        assert_near(pooled.lfdr(3.0), sorted.lfdr(3.0), 3e-3);
+    }
+}
+
+#[test]
 fn a_wide_null_is_pointed_out_and_can_be_used_by_step_up_procedures() {
     let tests = Tests::from_z(normal_scores(5000).map(|z| 1.5 * z)).unwrap();
     assert!(LocalFdr::new().fit(&tests).unwrap().warnings()[0].to_string().contains("consider an empirical null"));

@@ -50,6 +50,15 @@ fn the_prostate_q_values_match_r() {
 }
 
 #[test]
+fn a_long_shuffled_list_is_ranked_exactly() {
+    // p = (rank/m)² gives q = rank/m.
+    let mut shares: Vec<f64> = (1..=50_000).map(|rank| f64::from(rank) / 50_000.0).collect();
+    ebayes_numeric::Random::new(1, 0).shuffle(&mut shares);
+    let q = hochberg(Tests::from_p(shares.iter().map(|share| share * share)));
+    q.iter().zip(shares).for_each(|(q, share)| assert_near(q.unwrap(), share, 1e-15));
+}
+
+#[test]
 fn each_method_holds_its_rate() {
     // Benjamini-Hochberg's rate is π0 α exactly, and Benjamini-Yekutieli's that over 1 + … + 1/m.
     for (method, expected) in methods().into_iter().zip([0.09, 0.012, 0.097, 0.097]) {
