@@ -33,7 +33,7 @@ fn perform(task: &str, series: &Series) -> ebayes::Result<Vec<f64>> {
             let smoothed = LocalTrend::new(4.0, 1.0, 1e-3)?.state_space().smooth(series)?;
             Ok(vec![smoothed.means()[[0, 0]], smoothed.covariances()[[0, 0, 0]]])
         }
-        "iterations" => hidden(BaumWelch::starting_at(four_states()?).with_iterations(ITERATIONS).with_tolerance(0.0)),
+        "iterations" => hidden(BaumWelch::starting_at(four_states()?).iterations(ITERATIONS).tolerance(0.0)),
         "restarts" => hidden(BaumWelch::normal(4)),
         "viterbi" => Ok(vec![four_states()?.viterbi(series)?.ln_density()]),
         _ => Err(ebayes::Error::unsuitable(format!("no task is named {task}"))),

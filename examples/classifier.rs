@@ -29,7 +29,7 @@ fn main() -> ebayes_examples::Result {
         let fit = Tweedie::new().fit(&NormalMeans::with_common_se(z, 1.0)?)?;
         grid.iter().map(|&z| Ok(fit.at(z)?.mean)).collect::<ebayes::Result<Vec<f64>>>()
     };
-    let resampled = Bootstrap::new(1).replicates(200).nonparametric(bayes.z(), shrunken)?;
+    let resampled = Bootstrap::new().seed(1).replicates(200).nonparametric(bayes.z(), shrunken)?;
     let points = || grid.iter().copied().zip(resampled.components());
 
     // The centroids add the median sd to each gene's own, which halves the z of a typical gene.

@@ -27,7 +27,9 @@ fn main() -> Result {
     let mixture = ScaleMixture::family(LogNormal)?.fit(&data)?;
     println!("log-likelihoods: {:.2} and {:.2}", secant.log_likelihood(), mixture.log_likelihood());
 
-    for (column, values) in shrink(secant.prior(), &data, &Request::new([Column::Mean, Column::Sd, Column::Lfsr]))?.iter() {
+    for (column, values) in
+        shrink(secant.prior(), &data, &Request::new([Column::Mean, Column::Sd, Column::Lfsr]))?.iter()
+    {
         println!("gene 610 has {column} {:.4}", values[609]);
     }
     Ok(())

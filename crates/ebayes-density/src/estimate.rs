@@ -82,8 +82,8 @@ impl DensityEstimate {
     }
 
     /// For Lindsey's method, the degrees of freedom in the bulk, without the intercept.
-    pub fn degrees_of_freedom(&self) -> Option<usize> {
-        self.regression.as_ref().map(Regression::degrees_of_freedom)
+    pub fn df(&self) -> Option<usize> {
+        self.regression.as_ref().map(Regression::df)
     }
 
     /// For a kernel estimate, the kernel's standard deviation in the bulk.
@@ -93,7 +93,7 @@ impl DensityEstimate {
 
     /// For Lindsey's method, the standard error of Σ a ln f(x) over the pairs (x, a) of `terms`, by
     /// the delta method for independent rows. `None` for a kernel estimate, or an x outside the bulk.
-    pub fn standard_error(&self, terms: &[(f64, f64)]) -> Option<f64> {
+    pub fn se(&self, terms: &[(f64, f64)]) -> Option<f64> {
         let regression = self.regression.as_ref().filter(|_| terms.iter().all(|&(x, _)| self.bulk().contains(x)))?;
         // The regression takes the total as random, but a density does not depend on it.
         let of_total = terms.iter().map(|term| term.1).sum::<f64>().powi(2) * self.groups[0].share / regression.size();

@@ -49,4 +49,4 @@ pub use theory::{HalfCauchy, HorseshoeLaw, KappaLaw, KlRisk, Noise, Representati
 
 // The layers below, so that this crate is usable alone.
 #[doc(no_inline)]
-pub use {ebayes_core::*, ebayes_expfam::*};
+pub use ebayes_expfam::*;

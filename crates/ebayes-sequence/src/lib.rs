@@ -8,3 +8,10 @@ pub use hidden_markov::{BaumWelch, Emissions, HiddenMarkov, StatePath};
 pub use ndarray;
 pub use series::Series;
 pub use state_space::{FittedStateSpace, Forecast, LocalLevel, LocalTrend, Moments, StateSpace, StateSpaceSearch};
+
+// The vocabulary, so that this crate is usable alone.
+#[doc(no_inline)]
+pub use {
+    ebayes_core::{Error, Fit, Result, Warning, WarningKind},
+    ebayes_expfam::{ExponentialFamily, families},
+};

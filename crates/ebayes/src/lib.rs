@@ -1,10 +1,6 @@
 #![doc = include_str!("../README.md")]
 
-pub use ebayes_core::*;
-pub use ebayes_density::*;
 pub use ebayes_estimators::*;
-pub use ebayes_expfam::*;
-pub use ebayes_priors::*;
 
 #[cfg(feature = "linear")]
 pub use ebayes_linear as linear;

@@ -77,8 +77,8 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let groups = groups(&table, args.by.as_deref().map(|name| table.column(name)).transpose()?)?;
     let parts = groups.iter().map(|rows| Series::new(rows.iter().map(|&row| whole.values()[row])));
     let parts = parts.collect::<ebayes::Result<Vec<_>>>()?;
-    let search = args.restarts.into_iter().fold(search, BaumWelch::with_restarts);
-    let fit = search.with_seed(args.common.seed).fit_many(&parts)?;
+    let search = args.restarts.into_iter().fold(search, BaumWelch::restarts);
+    let fit = search.seed(args.common.seed).fit_many(&parts)?;
     let model = fit.prior();
     let decoded = decode(model, &groups, &parts)?;
 

@@ -118,7 +118,7 @@ fn counts_and_variances_have_their_conjugate_posteriors() {
 #[test]
 fn every_model_shrinks_the_strongest_gene() {
     let priors = "auto normal point-normal laplace point-laplace point-exponential student-t horseshoe scale-mixture \
-                  unimodal unimodal-symmetric spline npmle";
+                  unimodal unimodal-symmetric unimodal-nonnegative location-mixture spline npmle";
     let priors = priors.split(' ').map(|prior| format!("--prior {prior}"));
     for model in priors
         .chain(["--full-bayes".into()])
@@ -128,6 +128,22 @@ fn every_model_shrinks_the_strongest_gene() {
         let mean = run.column("post_mean")[609];
         assert!(mean > 1.0 && mean < 5.247, "{model} gives {mean}");
     }
+}
+
+#[test]
+fn honest_intervals_have_width_where_the_prior_collapses() {
+    let schools = "estimate,se\n28,15\n8,10\n-3,16\n7,11\n-1,9\n1,11\n18,10\n12,18\n";
+    let sd = |options: &str| run(&format!("shrink {options}"), schools).ok().column("post_sd")[0];
+    assert_eq!(sd("--prior normal --center estimate"), 0.0);
+    // The full posterior under a flat hyperprior has sd 8.3.
+    assert_close(sd("--prior normal --center estimate --intervals honest"), 8.3, 0.05);
+    assert!(sd("--prior npmle --intervals honest") > sd("--prior npmle") + 1.0);
+}
+
+#[test]
+fn a_null_bias_moves_weight_to_the_null() {
+    let lfdr = |bias: u32| run(&format!("shrink --prior scale-mixture --null-bias {bias}"), THREE).ok().column("lfdr");
+    assert!(lfdr(0)[0] < 0.5 && lfdr(9)[0] > 0.8);
 }
 
 #[test]
@@ -161,6 +177,10 @@ fn options_that_cannot_apply_are_refused() {
         ("--columns p_above", "--threshold"),
         ("--columns mean", "post_mean"),
         ("--full-bayes --prior normal", "--full-bayes"),
+        ("--prior normal --null-bias 9", "--null-bias"),
+        ("--intervals plug-in", "--intervals"),
+        ("--se estimate --intervals honest", "--intervals"),
+        ("--prior location-mixture --center 1", "--center"),
         ("--level 95", "0.95"),
         ("--se -1", "--se"),
         ("--df 0.5", "--df"),

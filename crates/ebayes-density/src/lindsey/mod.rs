@@ -30,7 +30,7 @@ const KNOT_SUPPORT: f64 = 5.0;
 /// // Binomial counts, which are nearly normal with variance 2.
 /// let counts = [1.0, 8.0, 28.0, 56.0, 70.0, 56.0, 28.0, 8.0, 1.0];
 /// let sample = Sample::weighted((0..9).map(f64::from), counts)?;
-/// let density = Lindsey::polynomial().degrees_of_freedom(2).fit(&sample)?;
+/// let density = Lindsey::polynomial().df(2).fit(&sample)?;
 /// assert!((density.ln_density(4.0).curvature + 0.5).abs() < 0.01);
 /// # Ok::<(), ebayes_core::Error>(())
 /// ```
@@ -70,14 +70,14 @@ impl Lindsey {
     /// Fixes the degrees of freedom in the bulk, without the intercept: up to 40 for a spline and 15
     /// for a polynomial.
     #[must_use]
-    pub fn degrees_of_freedom(mut self, degrees: usize) -> Self {
+    pub fn df(mut self, degrees: usize) -> Self {
         self.freedom = Freedom::Fixed(degrees);
         self
     }
 
     /// Starts the search for degrees of freedom here, so that more are taken only where the data ask.
     #[must_use]
-    pub fn degrees_of_freedom_from(mut self, least: usize) -> Self {
+    pub fn df_from(mut self, least: usize) -> Self {
         self.freedom = Freedom::AtLeast(least);
         self
     }
@@ -94,7 +94,7 @@ impl Lindsey {
             && !(1..=self.most_freedom()).contains(&degrees)
         {
             let range = format!("between 1 and {}", self.most_freedom());
-            return Err(Error::invalid("degrees_of_freedom", degrees as f64, range));
+            return Err(Error::invalid("df", degrees as f64, range));
         }
         match (sample.view().size() as usize, sample.values()) {
             (rows, _) if rows < LEAST_ROWS => Err(Error::too_few_rows("Lindsey's method", LEAST_ROWS, rows)),
@@ -126,7 +126,7 @@ impl Lindsey {
             )));
         }
         let price = (2.0 * histogram.size.ln().ln()).max(2.0);
-        let cost = |fit: &Regression| fit.deviance + price * fit.degrees_of_freedom() as f64;
+        let cost = |fit: &Regression| fit.deviance + price * fit.df() as f64;
         let (mut best, mut best_at) = (Regression::fit(histogram, basis(least)?)?, least);
         // A stiffer spline can fit the counts, yet be too straight in the tails to give their slopes.
         let supple = if self.polynomial { 0.0 } else { histogram.size.powf(2.0 / 9.0).round().min(7.0) };
@@ -167,7 +167,7 @@ impl Smoother for Lindsey {
 }
 
 fn doubt(histogram: &Histogram, fit: &Regression) -> Option<Warning> {
-    let degrees = fit.degrees_of_freedom();
+    let degrees = fit.df();
     if !fit.converged {
         let message = format!("the density fit with {degrees} degrees of freedom did not converge; try fewer");
         return Some(Warning::new(WarningKind::NotConverged, message));

@@ -106,7 +106,7 @@ impl Regression {
         Ok(Self { basis, frame, size, coefficients, information, expected, deviance, converged })
     }
 
-    pub(crate) fn degrees_of_freedom(&self) -> usize {
+    pub(crate) fn df(&self) -> usize {
         self.basis.len() - 1
     }
 

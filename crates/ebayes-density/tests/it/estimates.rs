@@ -106,17 +106,16 @@ fn rounding_does_not_disturb_the_fit() {
 
 #[test]
 fn standard_errors_match_the_spread_over_samples() {
-    let fits: Vec<_> =
-        (0..300).map(|seed| fit(&Lindsey::spline().degrees_of_freedom(6), mixture(3000, seed))).collect();
+    let fits: Vec<_> = (0..300).map(|seed| fit(&Lindsey::spline().df(6), mixture(3000, seed))).collect();
     let values: Vec<f64> = fits.iter().map(|density| density.ln_density(3.0).value).collect();
     let mean = values.iter().sum::<f64>() / 300.0;
     let spread = (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / 299.0).sqrt();
-    assert!((fits[0].standard_error(&[(3.0, 1.0)]).unwrap() / spread - 1.0).abs() < 0.2);
+    assert!((fits[0].se(&[(3.0, 1.0)]).unwrap() / spread - 1.0).abs() < 0.2);
 }
 
 #[test]
 fn a_stiff_fit_and_unusable_samples_are_named() {
-    let stiff = fit(&Lindsey::polynomial().degrees_of_freedom(2), mixture(20_000, 4));
+    let stiff = fit(&Lindsey::polynomial().df(2), mixture(20_000, 4));
     assert_eq!(stiff.warnings()[0].kind(), WarningKind::PoorFit);
     let error = |values: &[f64]| Lindsey::spline().fit(&Sample::new(values).unwrap()).unwrap_err().to_string();
     assert_eq!(error(&[1.0, 2.0]), "Lindsey's method needs at least 10 usable rows, but has 2");

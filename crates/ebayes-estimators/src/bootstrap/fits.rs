@@ -65,7 +65,7 @@ impl Bootstrap {
     ///
     /// let mut random = ebayes_numeric::Random::new(1, 0);
     /// let data = ebayes_expfam::NormalMeans::with_common_se((0..2000).map(|_| 2.0 * random.normal()), 1.0)?;
-    /// let curve = Bootstrap::new(1).replicates(100).tweedie_curve(&Tweedie::new(), &data, &[0.0, 5.0])?;
+    /// let curve = Bootstrap::new().seed(1).replicates(100).tweedie_curve(&Tweedie::new(), &data, &[0.0, 5.0])?;
     /// assert!(curve.components()[0].se < curve.components()[1].se); // the tails are less certain
     /// # Ok::<(), ebayes_core::Error>(())
     /// ```

@@ -25,7 +25,7 @@ const JACKKNIFE_GROUPS: usize = 1000;
 ///
 /// let hours = [3.0, 5.0, 7.0, 18.0, 43.0, 85.0, 91.0, 98.0, 100.0, 130.0, 230.0, 487.0];
 /// let mean = |rows: &[f64]| Ok([rows.iter().sum::<f64>() / rows.len() as f64]);
-/// let result = Bootstrap::new(1).interval(Interval::Bca).nonparametric(&hours, mean)?;
+/// let result = Bootstrap::new().seed(1).interval(Interval::Bca).nonparametric(&hours, mean)?;
 /// let mean = &result.components()[0];
 /// assert!((mean.se - 37.7).abs() < 2.0);
 /// assert!(mean.upper - mean.estimate > 1.5 * (mean.estimate - mean.lower)); // skewed, like the data
@@ -42,10 +42,22 @@ pub struct Bootstrap {
 /// A statistic of the rows, given how many times each is to count.
 type Statistic<'a> = &'a (dyn Fn(&[f64]) -> Result<Vec<f64>> + Sync);
 
+impl Default for Bootstrap {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Bootstrap {
     /// 2,000 replicates, and 95% percentile intervals.
-    pub fn new(seed: u64) -> Self {
-        Self { seed, replicates: 2000, interval: Interval::default(), level: 0.95 }
+    pub fn new() -> Self {
+        Self { seed: 0, replicates: 2000, interval: Interval::default(), level: 0.95 }
+    }
+
+    /// Sets the seed of the resampling. The default is 0.
+    #[must_use]
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
     }
 
     /// Sets the number of replicates, from 2 to 10⁷. About 200 are enough for a standard error.
@@ -88,7 +100,7 @@ impl Bootstrap {
     /// // The mean of four Poisson counts has standard error √(9/4).
     /// let mean = |rows: &[f64]| Ok([rows.iter().sum::<f64>() / 4.0]);
     /// let simulate = |random: &mut ebayes_numeric::Random| (0..4).map(|_| random.poisson(9.0)).collect();
-    /// let result = ebayes_estimators::Bootstrap::new(1).parametric(&[7.0, 12.0, 9.0, 8.0], simulate, mean)?;
+    /// let result = ebayes_estimators::Bootstrap::new().seed(1).parametric(&[7.0, 12.0, 9.0, 8.0], simulate, mean)?;
     /// assert!((result.components()[0].se - 1.5).abs() < 0.1);
     /// # Ok::<(), ebayes_core::Error>(())
     /// ```

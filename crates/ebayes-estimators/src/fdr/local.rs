@@ -42,7 +42,7 @@ pub struct LocalFdr {
 
 impl Default for LocalFdr {
     fn default() -> Self {
-        Self { null: Null::default(), lindsey: Lindsey::spline().degrees_of_freedom_from(7) }
+        Self { null: Null::default(), lindsey: Lindsey::spline().df_from(7) }
     }
 }
 

@@ -94,7 +94,7 @@ impl Middle<'_> {
     /// The standard error of Σ factor(t, z) ln f(z).
     fn se(&self, factor: impl Fn(f64, f64) -> f64) -> f64 {
         let terms: Vec<(f64, f64)> = self.points().map(|(t, z)| (z, factor(t, z))).collect();
-        self.density.standard_error(&terms).unwrap_or(f64::INFINITY)
+        self.density.se(&terms).unwrap_or(f64::INFINITY)
     }
 
     fn theoretical(&self) -> NullFit {

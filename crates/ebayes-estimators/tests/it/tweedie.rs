@@ -61,8 +61,8 @@ proptest! {
 #[test]
 fn the_prostate_curve_matches_r() {
     let cases = [
-        (Lindsey::spline().degrees_of_freedom(7), [-3.007_719_655, 0.080_894_564, 2.468_028_715]),
-        (Lindsey::polynomial().degrees_of_freedom(5), [-3.108_192_620, 0.087_412_223, 2.532_212_969]),
+        (Lindsey::spline().df(7), [-3.007_719_655, 0.080_894_564, 2.468_028_715]),
+        (Lindsey::polynomial().df(5), [-3.108_192_620, 0.087_412_223, 2.532_212_969]),
     ];
     for (lindsey, expected) in cases {
         let fit = Tweedie::new().smoother(lindsey.bins(90)).fit(&z_values(prostate())).unwrap();

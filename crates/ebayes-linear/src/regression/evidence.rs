@@ -158,7 +158,7 @@ impl EvidenceFit {
     }
 
     /// The posterior sd of each coefficient, in the data's units. It never forms the covariance.
-    pub fn sd(&self) -> Array1<f64> {
+    pub fn sds(&self) -> Array1<f64> {
         let variance = |j| self.variance(1.0, (0..self.values.len()).map(|k| self.right.column(k)[j]));
         self.units.restore((0..self.right.rows()).map(|j| (j, variance(j).sqrt())))
     }

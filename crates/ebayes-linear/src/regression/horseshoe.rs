@@ -174,7 +174,7 @@ impl HorseshoeFit {
     }
 
     /// The posterior sd of each coefficient.
-    pub fn sd(&self) -> Array1<f64> {
+    pub fn sds(&self) -> Array1<f64> {
         self.coefficient_draws().axis_iter(Axis(1)).map(|draws| draws.std(1.0)).collect()
     }
 

@@ -44,7 +44,7 @@ proptest! {
             prop_assert!(model.as_ref().map_or(true, |model| model.predict(x).unwrap().iter().all(|y| y.is_finite())), "{index}");
         }
         if let Ok(fit) = Evidence::new().fit(&data) {
-            prop_assert!(!fit.sd().is_any_nan() && !fit.predictive_variances(x).unwrap().is_any_nan());
+            prop_assert!(!fit.sds().is_any_nan() && !fit.predictive_variances(x).unwrap().is_any_nan());
             prop_assert!(!fit.covariance().is_any_nan());
         }
     }

@@ -43,7 +43,7 @@ fn check(sampler: HorseshoeRegression, extra: &[f64], nodes: impl Iterator<Item 
         let (mean, sd) = (first / total, (second / total - (first / total).powi(2)).sqrt());
         let error = sd / fit.coefficient_diagnostics()[j].effective_size().sqrt();
         assert!((fit.model().coefficients()[j] - mean).abs() < 4.0 * error, "{:?}: {mean}", fit.model());
-        assert_close([fit.sd()[j]], [sd], 0.04);
+        assert_close([fit.sds()[j]], [sd], 0.04);
     }
 }
 

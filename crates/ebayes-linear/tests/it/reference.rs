@@ -68,7 +68,7 @@ fn ridge_and_evidence_match_scikit_learn() {
         assert_matches([fit.weight_precision()], &expected["weight_precision"], 1e-9);
         assert_matches([fit.log_likelihood()], &expected["log_marginal_likelihood"], 1e-12);
         assert_matches(&fit.model().coefficients() * data.scales(), &expected["coefficients"], 1e-9);
-        assert_matches(fit.sd() * data.scales(), &expected["posterior_sd"], 1e-9);
+        assert_matches(fit.sds() * data.scales(), &expected["posterior_sd"], 1e-9);
     }
 }
 

@@ -63,7 +63,7 @@ proptest! {
         let units = norms.mapv(|norm| if norm > 1e-12 { norm.recip() } else { 0.0 });
         let covariance = &scaled * &units * units.view().insert_axis(Axis(1));
         assert_close(fit.covariance(), &covariance, 1e-9);
-        assert_close(fit.sd(), covariance.diag().sqrt(), 1e-9);
+        assert_close(fit.sds(), covariance.diag().sqrt(), 1e-9);
         let new = Problem::simulate(3, x.ncols(), 1).x;
         let offsets = &new - problem.x.mean_axis(Axis(0)).unwrap();
         let expected = offsets.dot(&covariance).dot(&offsets.t()).diag().to_owned() + noise * (1.0 + 1.0 / rows);

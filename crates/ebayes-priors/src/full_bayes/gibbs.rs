@@ -28,10 +28,22 @@ pub struct Gibbs {
     seed: u64,
 }
 
+impl Default for Gibbs {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Gibbs {
     /// Four chains, each of 1,000 draws after 1,000 that are thrown away.
-    pub const fn new(seed: u64) -> Self {
-        Self { chains: 4, warmup: 1000, draws: 1000, seed }
+    pub const fn new() -> Self {
+        Self { chains: 4, warmup: 1000, draws: 1000, seed: 0 }
+    }
+
+    /// The seed of the draws. The default is 0.
+    #[must_use]
+    pub const fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
     }
 
     /// The number of chains, which run in parallel.
@@ -118,7 +130,7 @@ impl FullBayes {
     /// use ebayes_priors::{Gibbs, Horseshoe};
     ///
     /// let data = NormalMeans::with_common_se([0.4, -1.1, 0.2, 8.0, 9.0], 1.0)?;
-    /// let draws = Horseshoe::full_bayes().sample(&data, &Gibbs::new(1))?;
+    /// let draws = Horseshoe::full_bayes().sample(&data, &Gibbs::new().seed(1))?;
     /// assert!(draws.tau_diagnostics().converged());
     ///
     /// let last_is_largest = draws.effects().rows().into_iter().filter(|draw| draw[4] > draw[3]).count();

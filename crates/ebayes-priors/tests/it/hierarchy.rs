@@ -119,7 +119,7 @@ fn the_sampler_and_the_quadrature_agree_at_any_sigma() {
     for (settings, unit, told) in cases {
         let data = NormalMeans::new(estimates.iter().map(|x| x * unit), se(told)).unwrap();
         let exact = settings.fit(&data).unwrap().into_prior();
-        let draws = settings.sample(&data, &Gibbs::new(7).draws(5000)).unwrap();
+        let draws = settings.sample(&data, &Gibbs::new().seed(7).draws(5000)).unwrap();
         assert!(draws.warnings().is_empty(), "{:?}", draws.warnings());
         for p in [0.1, 0.5, 0.9] {
             assert_share(draws.tau(), exact.tau().quantile(p).unwrap(), p);
@@ -139,10 +139,12 @@ fn the_sampler_and_the_quadrature_agree_at_any_sigma() {
 fn draws_follow_their_seed_and_short_chains_warn() {
     let data = NormalMeans::with_common_se([0.4, -1.1, 8.0], 1.0).unwrap();
     let sample = |settings: Gibbs| Horseshoe::full_bayes().sample(&data, &settings);
-    let short = |seed: u64| sample(Gibbs::new(seed).warmup(0).draws(10)).unwrap();
+    let short = |seed: u64| sample(Gibbs::new().seed(seed).warmup(0).draws(10)).unwrap();
     assert!(short(1) == short(1) && short(1) != short(2) && !short(1).warnings().is_empty());
-    assert!(sample(Gibbs::new(1).chains(0)).is_err() && sample(Gibbs::new(1).draws(usize::MAX)).is_err());
-    assert!(Horseshoe::full_bayes().sample(&data.with_weights([1.0, 2.0, 1.0]).unwrap(), &Gibbs::new(1)).is_err());
+    assert!(sample(Gibbs::new().seed(1).chains(0)).is_err() && sample(Gibbs::new().seed(1).draws(usize::MAX)).is_err());
+    assert!(
+        Horseshoe::full_bayes().sample(&data.with_weights([1.0, 2.0, 1.0]).unwrap(), &Gibbs::new().seed(1)).is_err()
+    );
 }
 
 #[test]
@@ -196,7 +198,7 @@ fn an_improper_posterior_is_an_error() {
 
     let data = NormalMeans::with_common_se([0.0, 1.0, 0.0, -0.5], 1.0).unwrap();
     for settings in [Horseshoe::full_bayes().unknown_noise(), Horseshoe::full_bayes().tau_prior(Reciprocal)] {
-        let errors = [settings.fit(&data).unwrap_err(), settings.sample(&data, &Gibbs::new(1)).unwrap_err()];
+        let errors = [settings.fit(&data).unwrap_err(), settings.sample(&data, &Gibbs::new().seed(1)).unwrap_err()];
         assert!(errors.iter().all(|error| error.to_string().contains("improper")), "{errors:?}");
     }
     let settings = Horseshoe::full_bayes;

@@ -32,7 +32,7 @@ const STARTS_PER_FINALIST: usize = 6;
 /// use ebayes_sequence::{BaumWelch, Series};
 ///
 /// let counts = Series::new([1.0, 0.0, 2.0, 1.0, 19.0, 22.0, 20.0, 19.0, 0.0, 2.0])?;
-/// let fit = BaumWelch::family(Poisson, 2).with_seed(7).fit(&counts)?;
+/// let fit = BaumWelch::family(Poisson, 2).seed(7).fit(&counts)?;
 /// assert!((fit.prior().emissions().means()[1] - 20.0).abs() < 1e-3);
 /// # Ok::<(), ebayes_core::Error>(())
 /// ```
@@ -76,33 +76,33 @@ impl BaumWelch {
     /// The number of starts. By default it falls from 100 for a short series, which has more local
     /// maxima, to 24 for a long one.
     #[must_use]
-    pub fn with_restarts(self, restarts: usize) -> Self {
+    pub fn restarts(self, restarts: usize) -> Self {
         Self { restarts: Some(restarts), ..self }
     }
 
     /// The seed of the starts, 0 by default.
     #[must_use]
-    pub fn with_seed(self, seed: u64) -> Self {
+    pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
 
     /// The most iterations of one climb, 5000 by default.
     #[must_use]
-    pub fn with_iterations(self, iterations: usize) -> Self {
+    pub fn iterations(self, iterations: usize) -> Self {
         Self { iterations, ..self }
     }
 
     /// A climb stops when an iteration gains less log-likelihood than this, 10⁻¹⁰ by default. At 0 it
     /// uses all its iterations.
     #[must_use]
-    pub fn with_tolerance(self, tolerance: f64) -> Self {
+    pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
     }
 
     /// The floor of a normal state's variance. By default it is the variance of rounding to the spacing
     /// of the values, and at most 10⁻⁶ of the variance of the values.
     #[must_use]
-    pub fn with_least_variance(self, least_variance: f64) -> Self {
+    pub fn least_variance(self, least_variance: f64) -> Self {
         Self { least_variance: Some(least_variance), ..self }
     }
 

@@ -18,7 +18,7 @@ use crate::Series;
 /// };
 /// let (_, series) = autoregression(&[0.7, 2.0])?.simulate(2000, 1)?;
 /// let search = StateSpaceSearch::new(autoregression);
-/// let fit = search.with_parameter(0.0, -0.999..=0.999).with_parameter(1.0, 0.0..=f64::INFINITY).fit(&series)?;
+/// let fit = search.parameter(0.0, -0.999..=0.999).parameter(1.0, 0.0..=f64::INFINITY).fit(&series)?;
 /// assert!((fit.prior().parameters()[0] - 0.7).abs() < 0.05);
 /// # Ok::<(), ebayes_core::Error>(())
 /// ```
@@ -38,7 +38,7 @@ impl<F: Fn(&[f64]) -> Result<StateSpace>> StateSpaceSearch<F> {
     /// Adds a parameter to the list, with its first value and its range. The size of `start`, unless
     /// it is 0, also sets that of the first steps.
     #[must_use]
-    pub fn with_parameter(mut self, start: f64, range: RangeInclusive<f64>) -> Self {
+    pub fn parameter(mut self, start: f64, range: RangeInclusive<f64>) -> Self {
         self.parameters.push((start, range));
         self
     }

@@ -56,9 +56,9 @@ proptest! {
         usable(LocalLevel::fit(&series)).inspect(|model| use_state_space(&model.state_space(), &series));
         usable(LocalTrend::fit(&series)).inspect(|model| use_state_space(&model.state_space(), &series));
         let search = StateSpaceSearch::new(|p: &[f64]| Ok(LocalLevel::new(p[0], 1.0)?.state_space()));
-        usable(search.with_parameter(1.0, 0.0..=f64::INFINITY).fit(&series));
+        usable(search.parameter(1.0, 0.0..=f64::INFINITY).fit(&series));
         for search in [BaumWelch::normal(states), BaumWelch::family(Poisson, states), BaumWelch::family(Gamma::new(1.0)?, states)] {
-            usable(search.with_restarts(4).with_iterations(50).fit(&series)).inspect(|model| use_hidden_markov(model, &series));
+            usable(search.restarts(4).iterations(50).fit(&series)).inspect(|model| use_hidden_markov(model, &series));
         }
     }
 
@@ -72,7 +72,7 @@ proptest! {
         for emissions in [Emissions::normal([a, b], [c, d]), Emissions::family(Poisson, [a, b])].into_iter().flatten() {
             let model = HiddenMarkov::new([0.5, 0.5], array![[1.0, 0.0], [0.5, 0.5]].view(), emissions)?;
             use_hidden_markov(&model, &series);
-            usable(BaumWelch::starting_at(model).with_iterations(20).fit(&series));
+            usable(BaumWelch::starting_at(model).iterations(20).fit(&series));
         }
     }
 }
@@ -92,6 +92,6 @@ fn wrong_shapes_and_sizes_are_errors() {
     assert!(model.forecast(&series, usize::MAX).is_err() && model.draw(&series, usize::MAX, 0).is_err());
     assert!(model.simulate(usize::MAX, 0).is_err());
     assert!(BaumWelch::normal(1).fit(&wide).is_err() && BaumWelch::normal(usize::MAX).fit(&series).is_err());
-    assert!(BaumWelch::normal(1).with_restarts(0).fit(&series).is_err() && BaumWelch::normal(1).fit_many(&[]).is_err());
+    assert!(BaumWelch::normal(1).restarts(0).fit(&series).is_err() && BaumWelch::normal(1).fit_many(&[]).is_err());
     assert!(HiddenMarkov::new([0.0; 0], empty.view(), Emissions::normal([0.0; 0], [0.0; 0]).unwrap()).is_err());
 }

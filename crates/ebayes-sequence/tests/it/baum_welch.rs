@@ -79,7 +79,7 @@ fn plain_states_give_counts_and_sample_moments_over_several_series() {
 fn a_state_of_one_value_stops_at_the_floor_and_warns() {
     let (path, series) = sticky(Emissions::normal([0.0, 10.0], [1.0, 1.0]).unwrap()).simulate(300, 2).unwrap();
     let series = Series::new(series.values().iter().zip(&path).map(|(x, &state)| x * state as f64)).unwrap();
-    let fit = BaumWelch::normal(2).with_least_variance(1e-4).fit(&series).unwrap();
+    let fit = BaumWelch::normal(2).least_variance(1e-4).fit(&series).unwrap();
     assert_eq!(fit.prior().emissions().variances()[0], 1e-4);
     assert!(fit.on_boundary() && fit.warnings()[0].kind() == WarningKind::Collapsed);
     assert_eq!(BaumWelch::normal(2).fit(&series).unwrap().prior().viterbi(&series).unwrap().states(), path);
@@ -106,7 +106,7 @@ fn an_early_stop_is_reported_and_threads_change_nothing() {
     let series = sticky(Emissions::normal([0.0, 1.0], [1.0, 1.0]).unwrap()).simulate(500, 5).unwrap().1;
     let [one, three] = [1, 3].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| BaumWelch::normal(3).with_iterations(4).fit(&series).unwrap())
+        pool.install(|| BaumWelch::normal(3).iterations(4).fit(&series).unwrap())
     });
     assert!(!one.converged());
     assert_eq!(format!("{one:?}"), format!("{three:?}"));

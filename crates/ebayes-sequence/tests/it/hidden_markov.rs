@@ -63,7 +63,7 @@ proptest! {
         assert_close(&[path.ln_density(), ln_joint(&model, path.states(), &values)], &[best; 2], 1e-13);
 
         if series.observed() >= 2 * states {
-            let next = BaumWelch::starting_at(model).with_iterations(1).with_tolerance(0.0).fit(&series)?;
+            let next = BaumWelch::starting_at(model).iterations(1).tolerance(0.0).fit(&series)?;
             for (counts, law) in moves.outer_iter().zip(next.prior().transition().outer_iter()) {
                 if counts.sum() > 1e-50 {
                     assert_close(law, &(&counts / counts.sum()), 1e-10);

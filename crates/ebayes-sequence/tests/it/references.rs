@@ -47,7 +47,7 @@ fn the_nile_matches_statsmodels() {
 fn the_geyser_matches_hmmlearn_from_any_seed() {
     let (reference, series) = load("geyser_hmm");
     for seed in 0..5 {
-        let fit = BaumWelch::normal(2).with_seed(seed).fit(&series).unwrap();
+        let fit = BaumWelch::normal(2).seed(seed).fit(&series).unwrap();
         let (model, path) = (fit.prior(), fit.prior().viterbi(&series).unwrap());
         assert!(fit.converged() && fit.on_boundary());
         check(&reference, "log_likelihood", &[fit.log_likelihood()], 1e-10);

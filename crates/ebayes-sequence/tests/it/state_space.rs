@@ -164,7 +164,7 @@ fn the_stationary_start_solves_its_equation() {
 #[test]
 fn the_search_finds_a_closed_form_and_names_a_boundary() {
     let search = StateSpaceSearch::new(|p: &[f64]| scalar(0.0, p[0], 1.0).with_stationary_start());
-    let search = search.with_parameter(1.0, 0.0..=f64::INFINITY);
+    let search = search.parameter(1.0, 0.0..=f64::INFINITY);
     let fit = search.fit(&Series::new([1.0, -2.0, 4.0]).unwrap()).unwrap();
     assert_close(fit.prior().parameters(), &[6.0], 1e-6);
     assert!(fit.converged() && !fit.on_boundary());

@@ -100,7 +100,7 @@ fn evidence(args: &Args, data: &Regression, summary: &mut Summary) -> Result<Fit
     summary.set("noise_precision", fit.noise_precision()).set("weight_precision", fit.weight_precision());
     let (model, reach) = (fit.model().clone(), -normal_quantile(0.5 * (1.0 - args.level())));
     let spreads =
-        fit.sd().iter().zip(model.coefficients()).map(|(&sd, b)| [sd, b - reach * sd, b + reach * sd]).collect();
+        fit.sds().iter().zip(model.coefficients()).map(|(&sd, b)| [sd, b - reach * sd, b + reach * sd]).collect();
     Ok(Fitted { spreads, ..point_estimate(&model, fit.penalty(), None, Detail::Evidence(Box::new(fit))) })
 }
 
@@ -111,7 +111,7 @@ fn horseshoe(args: &Args, data: &Regression, summary: &mut Summary) -> Result<Fi
     summary.set("r_hat", fit.diagnostics().r_hat()).set("effective_size", fit.diagnostics().effective_size());
     summary.warn_all(fit.warnings());
     let intervals = fit.intervals(args.level())?;
-    let spreads = fit.sd().iter().zip(intervals).map(|(&sd, (lower, upper))| [sd, lower, upper]).collect();
+    let spreads = fit.sds().iter().zip(intervals).map(|(&sd, (lower, upper))| [sd, lower, upper]).collect();
     Ok(Fitted {
         model: fit.model().clone(),
         penalty: None,

@@ -87,8 +87,17 @@ pub(in crate::commands) struct Args {
     pub center: Option<Center>,
 
     /// Fix the prior's scale, in the data's units
-    #[arg(long, value_name = "NUMBER", value_parser = scale, allow_hyphen_values = true, help_heading = "Model")]
+    #[arg(long, value_name = "NUMBER", value_parser = not_negative, allow_hyphen_values = true, help_heading = "Model")]
     pub scale: Option<f64>,
+
+    /// Count this many extra rows as null, in a scale mixture or a unimodal prior; ashr uses 9 [default: 0]
+    #[arg(long, value_name = "ROWS", value_parser = not_negative, allow_hyphen_values = true, help_heading = "Model")]
+    pub null_bias: Option<f64>,
+
+    /// Whether results allow for the error in the prior [default: plug-in for a named prior, honest for auto]
+    #[arg(long, value_name = "KIND", conflicts_with_all = ["method", "full_bayes", "covariates"])]
+    #[arg(help_heading = "Model")]
+    pub intervals: Option<Intervals>,
 
     /// Integrate over the horseshoe's scale, in place of estimating it
     #[arg(long, conflicts_with_all = ["method", "scale"], help_heading = "Model")]
@@ -100,7 +109,7 @@ pub(in crate::commands) struct Args {
 
     /// Apply a saved prior, in place of learning one
     #[arg(long, value_name = "FILE", help_heading = "Model")]
-    #[arg(conflicts_with_all = ["prior", "method", "center", "scale", "full_bayes", "covariates"])]
+    #[arg(conflicts_with_all = ["prior", "method", "center", "scale", "null_bias", "intervals", "full_bayes", "covariates"])]
     pub load_prior: Option<PathBuf>,
 
     /// The probability inside the interval from lower to upper
@@ -132,6 +141,9 @@ pub(in crate::commands) enum PriorName {
     ScaleMixture,
     Unimodal,
     UnimodalSymmetric,
+    UnimodalNonnegative,
+    UnimodalNonpositive,
+    LocationMixture,
     Spline,
     Npmle,
     Beta,
@@ -144,6 +156,14 @@ pub(in crate::commands) enum Method {
     JamesStein,
     Tweedie,
     Robbins,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub(in crate::commands) enum Intervals {
+    /// Treat the fitted prior as known
+    PlugIn,
+    /// Integrate over a parametric prior's parameters, and resample the rows for any other
+    Honest,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -213,6 +233,15 @@ impl Args {
         if is_given { Err(Failure::usage(format!("{option} does not apply to {}", self.model()))) } else { Ok(()) }
     }
 
+    /// Refuses the options that only some priors have, where the model is another.
+    pub(super) fn refuse_misplaced(&self) -> Result<()> {
+        use PriorName::{ScaleMixture, Unimodal, UnimodalNonnegative, UnimodalNonpositive, UnimodalSymmetric};
+        let biased = [ScaleMixture, Unimodal, UnimodalSymmetric, UnimodalNonnegative, UnimodalNonpositive];
+        self.refuse("--null-bias", self.null_bias.is_some() && !biased.contains(&self.prior))?;
+        self.refuse("--intervals", self.intervals.is_some() && self.special_model().is_some())?;
+        self.refuse("--intervals plug-in", self.intervals == Some(Intervals::PlugIn) && self.chooses_prior())
+    }
+
     /// For models that have neither a centre nor a scale to set.
     pub(super) fn refuse_placement(&self) -> Result<()> {
         self.refuse("--center", self.center.is_some())?;
@@ -235,7 +264,7 @@ fn center(text: &str) -> Result<Center, &'static str> {
     }
 }
 
-fn scale(text: &str) -> Result<f64, &'static str> {
+fn not_negative(text: &str) -> Result<f64, &'static str> {
     finite(text).ok().filter(|&scale| scale >= 0.0).ok_or("it must be a number that is not negative")
 }
 

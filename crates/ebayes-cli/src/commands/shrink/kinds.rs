@@ -1,12 +1,12 @@
 //! Each kind of data, and the models that suit it.
 
 use ebayes::{
-    Auto, Beta, Chosen, Counts, Digestible, DynFamily, Exponential, Family, Gamma, Horseshoe, InverseGamma, Laplace,
-    Means, Normal, NormalMeans, NormalMixture, Npmle, Rates, Spline, StudentMeans, StudentT, Unimodal, UnimodalShape,
-    Variances, erase,
+    Auto, Bagged, Beta, Chosen, Counts, Digestible, DynFamily, Exponential, Family, Gamma, Horseshoe, Integrated,
+    InverseGamma, Laplace, LocationMixture, Means, Normal, NormalMeans, NormalMixture, Npmle, Rates, Spline,
+    StudentMeans, StudentT, Unimodal, UnimodalShape, Variances, erase,
 };
 
-use super::args::{Args, Center, Method, PriorName};
+use super::args::{Args, Center, Intervals, Method, PriorName};
 use super::batch::Part;
 use super::fitted::Fitted;
 use super::methods;
@@ -72,7 +72,7 @@ impl Kind for Rates {
     }
 
     fn learner(args: &Args) -> Result<Learner<Self>> {
-        conjugate(args, PriorName::Beta, erase(Beta::family()))
+        conjugate(args, PriorName::Beta, parametric(Beta::family(), args))
     }
 }
 
@@ -90,7 +90,7 @@ impl Kind for Counts {
     fn learner(args: &Args) -> Result<Learner<Self>> {
         match args.method {
             Some(Method::Robbins) => methods::robbins(args),
-            _ => conjugate(args, PriorName::Gamma, erase(Gamma::family())),
+            _ => conjugate(args, PriorName::Gamma, parametric(Gamma::family(), args)),
         }
     }
 }
@@ -103,12 +103,28 @@ impl Kind for Variances {
     }
 
     fn learner(args: &Args) -> Result<Learner<Self>> {
-        conjugate(args, PriorName::InverseGamma, erase(InverseGamma::family()))
+        conjugate(args, PriorName::InverseGamma, parametric(InverseGamma::family(), args))
     }
 }
 
 fn from_family<L: Kind>(family: DynFamily<L>) -> Learner<L> {
     Box::new(move |part| family.fit(&part.data).map(Fitted::from))
+}
+
+/// Applies `--intervals` by integrating over the parameters.
+fn parametric<L: Kind, F: Family<L> + 'static>(family: F, args: &Args) -> DynFamily<L>
+where
+    Integrated<F>: Family<L>,
+{
+    if args.intervals == Some(Intervals::Honest) { erase(Integrated::new(family)) } else { erase(family) }
+}
+
+/// Applies `--intervals` by resampling the rows.
+fn flexible<L: Kind>(family: impl Family<L> + 'static, args: &Args) -> DynFamily<L> {
+    match args.intervals {
+        Some(Intervals::Honest) => erase(Bagged::new(family).seed(args.common.seed)),
+        _ => erase(family),
+    }
 }
 
 fn automatic<L: Kind>(settings: Auto, args: &Args) -> Learner<L>
@@ -137,15 +153,16 @@ macro_rules! centered {
 /// Applies `--center` and `--scale`.
 macro_rules! placed {
     ($family:expr, $args:ident) => {
-        erase($args.scale.into_iter().fold(centered!($family, $args), |family, scale| family.scale(scale)))
+        parametric($args.scale.into_iter().fold(centered!($family, $args), |family, scale| family.scale(scale)), $args)
     };
 }
 
-/// Applies `--center` to a mixture, which has every scale.
+/// Applies `--center` and `--null-bias` to a mixture, which has every scale.
 macro_rules! unscaled {
-    ($family:expr, $args:ident) => {
-        $args.refuse("--scale", $args.scale.is_some()).map(|()| erase(centered!($family, $args)))?
-    };
+    ($family:expr, $args:ident) => {{
+        $args.refuse("--scale", $args.scale.is_some())?;
+        flexible(centered!($family, $args).null_bias($args.null_bias.unwrap_or(0.0)), $args)
+    }};
 }
 
 fn of_means<L: Kind + Means>(args: &Args) -> Result<Learner<L>>
@@ -168,6 +185,12 @@ where
         PriorName::ScaleMixture => unscaled!(NormalMixture::family(), args),
         PriorName::Unimodal => unscaled!(Unimodal::family(), args),
         PriorName::UnimodalSymmetric => unscaled!(Unimodal::family().shape(UnimodalShape::Symmetric), args),
+        PriorName::UnimodalNonnegative => unscaled!(Unimodal::family().shape(UnimodalShape::NonNegative), args),
+        PriorName::UnimodalNonpositive => unscaled!(Unimodal::family().shape(UnimodalShape::NonPositive), args),
+        PriorName::LocationMixture => {
+            args.refuse("--center", args.center.is_some())?;
+            flexible(args.scale.into_iter().fold(LocationMixture::family(), |family, scale| family.scale(scale)), args)
+        }
         _ => return of_anything(args),
     }))
 }
@@ -188,8 +211,8 @@ where
 /// The families that suit every kind of data.
 fn of_anything<L: Kind>(args: &Args) -> Result<Learner<L>> {
     let family = match args.prior {
-        PriorName::Npmle => erase(Npmle::new()),
-        PriorName::Spline => erase(Spline::family()),
+        PriorName::Npmle => flexible(Npmle::new(), args),
+        PriorName::Spline => flexible(Spline::family(), args),
         _ => return Err(unsuited::<L>(args)),
     };
     args.refuse_placement().map(|()| from_family(family))

@@ -84,7 +84,7 @@ pub(super) fn tweedie(args: &Args) -> Result<Learner<NormalMeans>> {
     refuse_for_formula(args)?;
     Ok(Box::new(|part| {
         let fit = Tweedie::new().fit(&part.data)?;
-        let (warnings, df) = (fit.warnings().to_vec(), fit.density().degrees_of_freedom());
+        let (warnings, df) = (fit.warnings().to_vec(), fit.density().df());
         let rule: Rule<_> = Arc::new(move |part, _| {
             Ok(from_moments(fit.moments(&part.data)?.iter().map(|row| (Some(row.mean), row.sd()))))
         });

@@ -51,6 +51,7 @@ fn run_on<L: Drawn>(args: &Args, mut batches: Batches<'_>) -> Result<()> {
                 .fit(&batches, &loaded.into_learner(batches.labels.clone()))?
         }
         None => {
+            args.refuse_misplaced()?;
             let learner = L::learner(args)?;
             Learnt::read(&mut batches, args.needs_rows())?.fit(&batches, &learner)?
         }
