@@ -94,7 +94,7 @@ fn study(name: &str, truth: Truth, rows: usize) -> Result<()> {
     let (rivals, mut auto) = (rivals(), Tally::default());
     let mut tallies: Vec<Tally> = rivals.iter().map(|_| Tally::default()).collect();
     let everything = Request::new([Column::Mean, Column::Lower, Column::Upper, Column::SValue]);
-    for replicate in 0..(40_000 / rows).clamp(10, 40) {
+    for replicate in 0..(100_000 / rows).clamp(20, 100) {
         let mut random = Random::new(rows as u64, replicate as u64);
         let effects: Vec<f64> = (0..rows).map(|row| truth(&mut random, row as f64 / rows as f64)).collect();
         let data = NormalMeans::with_common_se(effects.iter().map(|effect| effect + random.normal()), 1.0)?;

@@ -17,7 +17,7 @@ WITHOUT = {"best": [], "AVX2": ["avx512"], "SSE4.2": ["avx512", "avx2"]}
 
 def build(disabled: list[str]) -> str:
     """The benchmark, compiled without these instruction sets."""
-    command = ["cargo", "bench", "-p", "ebayes-benches", "--bench", "shrink", "--no-run", "--message-format=json"]
+    command = ["cargo", "bench", "--bench", "shrink", "--no-run", "--message-format=json"]
     flags = " ".join(f"--cfg disable_dispatch_{name}" for name in disabled)
     target = Path(__file__).parents[1] / "target" / "-".join(["without", *disabled])
     settings = {"RUSTFLAGS": flags, "CARGO_TARGET_DIR": str(target)} if disabled else {}

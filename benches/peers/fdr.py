@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 
-OURS = ["cargo", "bench", "-q", "-p", "ebayes-benches", "--bench", "fdr", "--"]
+OURS = ["cargo", "bench", "-q", "--bench", "fdr", "--"]
 IN_R = """
 library(locfdr)
 file <- commandArgs(TRUE)[1]

@@ -1,6 +1,6 @@
 """Race `ebayes mixed` against lme4 on 100,000 rows with crossed factors.
 
-    cargo build --release -p ebayes-cli && python benches/peers/mixed.py
+    cargo build --release && python benches/peers/mixed.py
 
 Our time is the whole command: reading, fitting, the conditional sds and writing. lme4's is `lmer` alone, without its
 check of the gradient.

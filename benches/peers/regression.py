@@ -21,7 +21,7 @@ from sklearn.linear_model import BayesianRidge, RidgeCV  # type: ignore[import-u
 Array = NDArray[np.float64]
 Timed = tuple[float, Array]
 
-OURS = ["cargo", "bench", "-q", "-p", "ebayes-benches", "--bench", "regression", "--"]
+OURS = ["cargo", "bench", "-q", "--bench", "regression", "--"]
 R = ["Rscript", str(Path(__file__).with_suffix(".R"))]
 
 

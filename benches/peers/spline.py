@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-OURS = ["cargo", "bench", "-q", "-p", "ebayes-benches", "--bench", "rates", "--"]
+OURS = ["cargo", "bench", "-q", "--bench", "rates", "--"]
 IN_R = """
 library(deconvolveR)
 setwd(commandArgs(TRUE)[1])

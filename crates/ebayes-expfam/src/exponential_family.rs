@@ -59,7 +59,7 @@ pub trait ExponentialFamily: Send + Sync + 'static {
         [(8.0 * (d - b) - (e - a)) / (12.0 * step), (16.0 * (b + d) - (a + e) - 30.0 * c) / (12.0 * step * step)]
     }
 
-    /// ln h(x) = ηx − ψ(η) + ln h₀(x), or −∞ for an `x` that cannot be observed.
+    /// ln h(x) = ηx − ψ(η) + ln h₀(x), or −∞ for an `x` that cannot be observed or whose terms overflow.
     fn ln_density(&self, x: f64, natural: f64) -> f64 {
         let mut out = [0.0];
         self.ln_density_into(&[x], natural, &mut out);
@@ -75,7 +75,9 @@ pub trait ExponentialFamily: Send + Sync + 'static {
                 _ if x.is_nan() => x,
                 _ if !self.admits(x) => f64::NEG_INFINITY,
                 Some(at) => f64::from(x == at).ln(),
-                None => natural * x - cumulant + self.ln_carrier(x),
+                None if natural.is_nan() => natural,
+                // Terms that overflow in both directions leave no density that `f64` can tell from 0.
+                None => (natural * x - cumulant + self.ln_carrier(x)).max(f64::NEG_INFINITY),
             };
         }
     }

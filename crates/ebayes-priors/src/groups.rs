@@ -5,7 +5,7 @@ use std::fmt::Debug;
 
 use ebayes_core::{Error, Family, Fit, PriorFor, Result, Warning, WarningKind};
 use ebayes_expfam::Dataset;
-use rayon::prelude::*;
+use ebayes_numeric::in_parallel;
 
 use crate::{Column, Request, Table, shrink, tail_rates};
 
@@ -55,7 +55,7 @@ impl<K: Ord + Clone + Debug + Sync, P: Send + Sync> Groups<K, P> {
                 outcome => outcome.map_err(|error| in_group(error, label, rows)),
             }
         };
-        let fits: Vec<Result<Fit<P>>> = members.par_iter().map(fit_group).collect();
+        let fits = in_parallel(members.len(), |group| fit_group(&members[group]));
         let labelled = members.iter().zip(fits).map(|((label, _), fit)| Ok(((*label).clone(), fit?)));
         Ok(Self { fits: labelled.collect::<Result<_>>()? })
     }
@@ -95,8 +95,7 @@ impl<K: Ord + Clone + Debug + Sync, P: Send + Sync> Groups<K, P> {
             let fit = self.get(label).ok_or_else(|| Error::unsuitable(format!("the group {label:?} has no prior")))?;
             shrink(fit.prior(), &data.select(rows)?, &local_request).map_err(|error| in_group(error, label, rows))
         };
-        let tables =
-            members.par_iter().map(shrink_group).collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
+        let tables = in_parallel(members.len(), |group| shrink_group(&members[group])).collect::<Result<Vec<_>>>()?;
 
         let mut columns = Vec::new();
         for &column in request.columns() {

@@ -18,7 +18,8 @@ fn a_streamed_table_equals_the_fit_in_memory() {
         // The later rows differ, so that a fit of one batch alone would show.
         let effect = if random.uniform() < 0.8 { 0.0 } else { random.normal() * (2 + row / 1_000_000) as f64 };
         let se = (60.0 + random.index(100) as f64) / 100.0;
-        let estimate = ((effect + se * random.normal()) * 1e3).round() / 1e3;
+        // Few ties: an s-value jumps by a whole block of them when two nearly equal rates change places.
+        let estimate = ((effect + se * random.normal()) * 1e6).round() / 1e6;
         if is_missing(row) {
             text.push_str("NA,1\n");
         } else {

@@ -16,7 +16,11 @@ const MANY: f64 = 300.0;
 /// A null that is not at 0 is tried only if it gains this much: four standard errors.
 const CLEAR_GAIN: f64 = 8.0;
 /// Rows counted as null in the mixtures, whose share of nulls the data alone do not settle.
-const NULL_BIAS: f64 = 9.0;
+const SCALE_NULL_BIAS: f64 = 9.0;
+const UNIMODAL_NULL_BIAS: f64 = 5.0;
+/// Small effects look like nulls. Spikes then predict as well as the plain normal, but their intervals
+/// cover far less, so ties go its way by this factor.
+const FAVOR_WITHOUT_SPIKE: f64 = 8.0;
 /// The degrees of freedom of the heavy-tailed entrants.
 const HEAVY: f64 = 2.5;
 
@@ -34,12 +38,14 @@ pub(super) struct Entrant<L: Likelihood> {
     pub(super) name: &'static str,
     pub(super) family: DynFamily<L>,
     pub(super) refit: Refit<L>,
+    /// Its claim on the blend when it ties with others, of which most have 1.
+    pub(super) favor: f64,
 }
 
 impl<L: Dataset> Entrant<L> {
     fn new(name: &'static str, family: impl Family<L> + 'static, refit: impl Family<L> + 'static) -> Self {
         let refit = erase(refit);
-        Self { name, family: erase(family), refit: Box::new(move |data| refit.fit(data)) }
+        Self { name, family: erase(family), refit: Box::new(move |data| refit.fit(data)), favor: 1.0 }
     }
 
     fn plain(name: &'static str, family: impl Family<L> + Clone + 'static) -> Self {
@@ -59,7 +65,7 @@ impl<L: Dataset> Entrant<L> {
             }
             integrated.fit(data)
         };
-        Self { name, family: erase(family), refit: Box::new(refit) }
+        Self { name, family: erase(family), refit: Box::new(refit), favor: 1.0 }
     }
 }
 
@@ -88,14 +94,20 @@ pub(super) fn for_means<L: Means>(data: &L, centers: Centers) -> Result<Vec<Entr
         entrants.push(Entrant::parametric("normal, free centre", Normal::family().free_center()));
     }
     if let Some(center) = fixed {
-        entrants.push(Entrant::parametric("normal", Normal::family().center(center)));
+        entrants.push(Entrant {
+            favor: FAVOR_WITHOUT_SPIKE,
+            ..Entrant::parametric("normal", Normal::family().center(center))
+        });
         if units >= FEW {
             entrants.push(spiked("point-normal", Normal::family().center(center)));
             entrants.push(spiked("point-laplace", Laplace::family().center(center)));
         }
         if units >= ENOUGH {
-            entrants.push(Entrant::plain("scale-mixture", NormalMixture::family().center(center).null_bias(NULL_BIAS)));
-            entrants.push(Entrant::plain("unimodal", Unimodal::family().center(center).null_bias(NULL_BIAS)));
+            entrants.push(Entrant::plain(
+                "scale-mixture",
+                NormalMixture::family().center(center).null_bias(SCALE_NULL_BIAS),
+            ));
+            entrants.push(Entrant::plain("unimodal", Unimodal::family().center(center).null_bias(UNIMODAL_NULL_BIAS)));
         }
     }
     if free && units >= FEW {
@@ -116,7 +128,7 @@ fn spiked<L: Dataset, P: LocationScale + PriorFor<L>>(name: &'static str, slab: 
     let family = slab.spiked();
     let (best, integrated) = (erase(family.clone()), erase(Integrated::new(family.clone())));
     let refit = move |data: &L| if units(data) < MANY { integrated.fit(data) } else { best.fit(data) };
-    Entrant { name, family: erase(family), refit: Box::new(refit) }
+    Entrant { name, family: erase(family), refit: Box::new(refit), favor: 1.0 }
 }
 
 /// A spike at an estimated centre. One that sits beside a true null would call every null a

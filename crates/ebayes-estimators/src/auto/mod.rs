@@ -9,10 +9,9 @@ use ebayes_core::{
     DynPrior, Error, Family, Fit, Likelihood, Parameter, Posterior, Prior, PriorFor, Result, Split, WarningKind,
 };
 use ebayes_expfam::{Counts, Dataset, NormalMeans, Rates, StudentMeans, Variances};
-use ebayes_numeric::dot;
+use ebayes_numeric::{dot, in_parallel};
 use ebayes_priors::{Beta, Blend, Gamma, InverseGamma, assess};
 use entrants::Entrant;
-use rayon::prelude::*;
 use stacking::{Folds, stack};
 
 /// A family with less weight than this is left out of the blend.
@@ -77,11 +76,11 @@ impl Auto {
             Some(folds) => compare(&folds, &mut entrants)?,
             None => vec![Candidate { name: entrants[0].name, log_likelihood: None, weight: 1.0 }],
         };
-        let refit = |(entrant, candidate): (&Entrant<L>, &Candidate)| {
-            (candidate.weight > 0.0).then(|| Ok((candidate.weight, (entrant.refit)(data)?)))
+        let refit = |index: usize| {
+            let weight = candidates[index].weight;
+            (weight > 0.0).then(|| Ok((weight, (entrants[index].refit)(data)?)))
         };
-        let fits: Vec<Result<_>> = entrants.par_iter().zip(&candidates).filter_map(refit).collect();
-        let fits: Vec<(f64, Fit<DynPrior<L>>)> = fits.into_iter().collect::<Result<_>>()?;
+        let fits: Vec<(f64, Fit<DynPrior<L>>)> = in_parallel(entrants.len(), refit).flatten().collect::<Result<_>>()?;
         let unfinished = fits
             .iter()
             .flat_map(|(_, fit)| fit.warnings())
@@ -103,7 +102,7 @@ impl Auto {
 /// Scores and weighs the entrants, and drops those that cannot be fitted to every fold.
 fn compare<L: Dataset>(folds: &Folds<L>, entrants: &mut Vec<Entrant<L>>) -> Result<Vec<Candidate>> {
     let mut columns: Vec<Result<Vec<f64>>> =
-        entrants.par_iter().map(|entrant| folds.ln_densities(&entrant.family)).collect();
+        in_parallel(entrants.len(), |index| folds.ln_densities(&entrants[index].family)).collect();
     if columns.iter().all(Result::is_err) {
         return Err(columns.swap_remove(0).err().unwrap_or_else(|| Error::unsuitable("no family fits")));
     }
@@ -111,15 +110,16 @@ fn compare<L: Dataset>(folds: &Folds<L>, entrants: &mut Vec<Entrant<L>>) -> Resu
     entrants.retain(|_| outcomes.next().is_some_and(Result::is_ok));
     let (columns, weights): (Vec<Vec<f64>>, _) = (columns.into_iter().flatten().collect(), folds.weights());
 
-    let scores: Vec<f64> = columns.iter().map(|column| dot(&weights, column)).collect();
-    let shares = stack(weights, columns)?;
+    let standings: Vec<(f64, f64)> =
+        columns.iter().zip(&*entrants).map(|(column, entrant)| (dot(&weights, column), entrant.favor)).collect();
+    let shares = stack(weights, columns, &standings)?;
     let kept: f64 = shares.iter().filter(|&&share| share >= LEAST_WEIGHT).sum();
-    let candidate = |((entrant, score), share): ((&Entrant<L>, f64), f64)| Candidate {
+    let candidate = |((entrant, (score, _)), share): ((&Entrant<L>, (f64, f64)), f64)| Candidate {
         name: entrant.name,
         log_likelihood: Some(score).filter(|score| score.is_finite()),
         weight: if share >= LEAST_WEIGHT { share / kept } else { 0.0 },
     };
-    Ok(entrants.iter().zip(scores).zip(shares).map(candidate).collect())
+    Ok(entrants.iter().zip(standings).zip(shares).map(candidate).collect())
 }
 
 macro_rules! auto_for {

@@ -2,12 +2,13 @@
 
 use ebayes_core::{Family, PriorFor, Result};
 use ebayes_expfam::Dataset;
-use ebayes_numeric::{Components, MixtureSearch, Node, Random};
-use rayon::prelude::*;
+use ebayes_numeric::{Components, MixtureSearch, Node, Random, in_parallel};
 
 const FOLDS: usize = 5;
-/// Each family counts as having won this many rows outright, so that near ties share the weight.
+/// The best family counts as having won this many rows outright, so that near ties share the weight.
 const PSEUDO_ROWS: f64 = 0.25;
+/// One whose log-likelihood is lower by this much counts e times fewer.
+const NEAR_TIE: f64 = 4.0;
 
 /// The units of a data set, dealt at random into folds.
 ///
@@ -56,16 +57,20 @@ impl<L: Dataset> Folds<L> {
             let prior = family.fit(training)?.into_prior();
             held_out.map(|rows, start, out| prior.ln_marginal_into(rows, start, out))
         };
-        Ok(self.pairs.par_iter().map(fold).collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?.concat())
+        Ok(in_parallel(self.pairs.len(), |index| fold(&self.pairs[index])).collect::<Result<Vec<_>>>()?.concat())
     }
 }
 
 /// The weights of the blend of `columns` of log-densities that has the highest likelihood.
-pub(super) fn stack(mut weights: Vec<f64>, mut columns: Vec<Vec<f64>>) -> Result<Vec<f64>> {
+///
+/// `standings` holds each column's own log-likelihood, and its favour in a tie.
+pub(super) fn stack(mut weights: Vec<f64>, mut columns: Vec<Vec<f64>>, standings: &[(f64, f64)]) -> Result<Vec<f64>> {
     let (count, rows) = (columns.len(), weights.len());
     let tolerance = (1e-7 * weights.iter().sum::<f64>()).max(1e-3);
     let pseudo_rows = PSEUDO_ROWS * (weights.iter().sum::<f64>() / rows as f64).min(1.0);
-    weights.resize(rows + count, pseudo_rows);
+    let best = standings.iter().fold(f64::MIN, |best, standing| best.max(standing.0));
+    let won = |&(score, favor): &(f64, f64)| pseudo_rows * favor * ((score - best) / NEAR_TIE).exp().max(1e-6);
+    weights.extend(standings.iter().map(won));
     for (own, column) in columns.iter_mut().enumerate() {
         // A row that no family thought possible favours none.
         column.iter_mut().for_each(|log| *log = log.max(f64::MIN));

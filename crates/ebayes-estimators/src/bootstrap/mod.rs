@@ -5,7 +5,7 @@ mod summary;
 
 use ebayes_core::{Error, Requirement, Result, Warning, WarningKind};
 use ebayes_numeric::Random;
-use rayon::prelude::*;
+use ebayes_numeric::in_parallel;
 
 pub use summary::{Bootstrapped, Interval, Uncertainty};
 
@@ -159,7 +159,7 @@ impl Bootstrap {
             Error::check_length("statistic", estimates.len(), values.len()).map(|()| values)
         };
         let of_stream = |stream: usize| checked(replicate(&mut Random::new(self.seed, 1 + stream as u64)));
-        let outcomes: Vec<_> = (0..self.replicates).into_par_iter().map(of_stream).collect();
+        let outcomes: Vec<_> = in_parallel(self.replicates, of_stream).collect();
 
         let replicates: Vec<&Vec<f64>> = outcomes.iter().flatten().collect();
         let mut warnings = Vec::new();
@@ -196,7 +196,7 @@ impl Bootstrap {
             group.iter().for_each(|&row| counts[row] -= 1.0);
             Ok((statistic(&counts)?, units[group[0]]))
         };
-        groups.par_iter().map(without).collect::<Vec<_>>().into_iter().collect()
+        in_parallel(groups.len(), |index| without(&groups[index])).collect()
     }
 }
 

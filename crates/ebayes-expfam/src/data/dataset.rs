@@ -5,7 +5,7 @@ use ebayes_numeric::{Node, Panels, Place, Rule, Surface};
 use rayon::prelude::*;
 
 /// Rows given to one task, and to one call of a vector kernel.
-const BLOCK: usize = 256;
+const BLOCK: usize = 128;
 
 /// A data set that can be resampled and compressed. Every family and every table of results needs it.
 ///
@@ -42,9 +42,7 @@ pub trait Dataset: Likelihood + Sized {
             let peak = self.landmark(row);
             [peak.at, peak.width, self.weight(row)]
         };
-        let mut keyed: Vec<_> = (0..self.len()).map(|row| (key(row), self.place(row).kind, row)).collect();
-        keyed.sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
-        keyed.into_iter().map(|entry| entry.2).collect()
+        order_by_key((0..self.len()).map(|row| (key(row), self.place(row).kind, row)).collect())
     }
 
     /// Weighted rows, about as many at any size, whose sum of a smooth function is that of the
@@ -64,10 +62,7 @@ pub trait Dataset: Likelihood + Sized {
     /// # Errors
     /// The first that `kernel` returns.
     fn map(&self, kernel: impl Fn(&Self, usize, &mut [f64]) -> Result<()> + Sync) -> Result<Vec<f64>> {
-        let mut values = vec![0.0; self.len()];
-        let blocks = values.par_chunks_mut(BLOCK).enumerate().with_min_len(2);
-        let outcomes: Vec<Result<()>> = blocks.map(|(block, out)| kernel(self, block * BLOCK, out)).collect();
-        outcomes.into_iter().collect::<Result<()>>().map(|()| values)
+        fill_blocks(self.len(), &|start, out| kernel(self, start, out))
     }
 
     /// The weighted sum of a function over the regular rows: from the summary where that resolves
@@ -76,11 +71,7 @@ pub trait Dataset: Likelihood + Sized {
     /// # Errors
     /// The first that `kernel` returns.
     fn sum(&self, kernel: impl Fn(&Self, usize, &mut [f64]) -> Result<()> + Sync) -> Result<f64> {
-        let Fitting { rule, summary, .. } = fitting(self);
-        let (resolved, mut rows) = panels(self).sum_resolved(rule, &summary.map(&kernel)?);
-        rows.retain(|&row| self.weight(row) != 0.0);
-        let rest = self.select(&rows)?;
-        Ok(resolved + rest.map(&kernel)?.iter().enumerate().map(|(row, value)| rest.weight(row) * value).sum::<f64>())
+        weighted_sum(self, &|rows| rows.map(&kernel))
     }
 
     /// Every column of `surface` at every row, by checked interpolation where rows are dense.
@@ -90,6 +81,33 @@ pub trait Dataset: Likelihood + Sized {
     fn tabulate(&self, surface: &dyn Surface) -> Result<Vec<Vec<f64>>> {
         panels(self).tabulate(|row| self.place(row), surface)
     }
+}
+
+// These three stand outside the trait, so that they are not compiled anew for every kernel.
+
+#[inline(never)]
+fn order_by_key(mut keyed: Vec<([f64; 3], u64, usize)>) -> Vec<usize> {
+    keyed.sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
+    keyed.into_iter().map(|entry| entry.2).collect()
+}
+
+type Block<'a> = &'a (dyn Fn(usize, &mut [f64]) -> Result<()> + Sync);
+
+#[inline(never)]
+fn fill_blocks(len: usize, fill: Block<'_>) -> Result<Vec<f64>> {
+    let mut values = vec![0.0; len];
+    let blocks = values.par_chunks_mut(BLOCK).enumerate().with_min_len(2);
+    let outcomes: Vec<Result<()>> = blocks.map(|(block, out)| fill(block * BLOCK, out)).collect();
+    outcomes.into_iter().collect::<Result<()>>().map(|()| values)
+}
+
+#[inline(never)]
+fn weighted_sum<L: Dataset>(data: &L, values_at: &dyn Fn(&L) -> Result<Vec<f64>>) -> Result<f64> {
+    let Fitting { rule, summary, .. } = fitting(data);
+    let (resolved, mut rows) = panels(data).sum_resolved(rule, &values_at(summary)?);
+    rows.retain(|&row| data.weight(row) != 0.0);
+    let rest = data.select(&rows)?;
+    Ok(resolved + values_at(&rest)?.iter().enumerate().map(|(row, value)| rest.weight(row) * value).sum::<f64>())
 }
 
 /// A data set's compressed form, made on first use and shared by every later fit.

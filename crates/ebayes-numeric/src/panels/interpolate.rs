@@ -4,7 +4,7 @@ use ebayes_core::Result;
 use rayon::prelude::*;
 
 use super::polynomial::{self, LANES, ORDER, Polynomial};
-use super::{Bounds, CHUNK, Chunk, Node, Panels, Place};
+use super::{Bounds, CHUNK, Chunk, Node, Panels, Place, Reader};
 use crate::vectorized;
 
 /// Rows evaluated exactly in one task.
@@ -52,6 +52,10 @@ impl Panels {
     /// # Errors
     /// The first from [`Surface::at_rows`].
     pub fn tabulate(&self, place: impl Fn(usize) -> Place + Sync, surface: &dyn Surface) -> Result<Vec<Vec<f64>>> {
+        self.tabulate_from(&|chunk| chunk.coordinates(&place), surface)
+    }
+
+    fn tabulate_from(&self, read: Reader<'_>, surface: &dyn Surface) -> Result<Vec<Vec<f64>>> {
         let all: Vec<usize> = (0..surface.width()).collect();
         let patches: Vec<Option<Box<Patch>>> = (self.panels.par_iter().with_max_len(8))
             .map(|panel| {
@@ -67,7 +71,7 @@ impl Panels {
         }
         let outcomes: Vec<Result<()>> = (self.chunks.par_iter().zip(parts).with_max_len(1))
             .map(|(chunk, columns)| {
-                let mut filler = Filler { chunk, place: &place, columns, exact: Vec::new() };
+                let mut filler = Filler { chunk, coordinates: read(chunk), columns, exact: Vec::new() };
                 for (panel, run) in chunk.runs() {
                     match &patches[panel] {
                         Some(patch) => filler.interpolate(patch, run),
@@ -125,27 +129,22 @@ impl Patch {
 }
 
 /// Fills one chunk's part of each column.
-struct Filler<'a, F> {
+struct Filler<'a> {
     chunk: &'a Chunk,
-    place: &'a F,
+    coordinates: Vec<[f64; 2]>,
     columns: Vec<&'a mut [f64]>,
     /// Batches of rows left for exact evaluation, with the columns that they lack.
     exact: Vec<(Vec<usize>, &'a [usize])>,
 }
 
-impl<'a, F: Fn(usize) -> Place> Filler<'a, F> {
-    #[inline(always)]
-    fn coordinates(&self, row: u16) -> [f64; 2] {
-        (self.place)(self.chunk.first_row + usize::from(row)).coordinates()
-    }
-
+impl<'a> Filler<'a> {
     fn interpolate(&mut self, patch: &'a Patch, run: &[u16]) {
         let to_unit = patch.bounds.to_unit();
         let (mut u, mut v) = ([0.0; LANES], [0.0; LANES]);
         vectorized! {
             for block in run.chunks(LANES) {
                 for (lane, &row) in block.iter().enumerate() {
-                    [u[lane], v[lane]] = to_unit(self.coordinates(row));
+                    [u[lane], v[lane]] = to_unit(self.coordinates[usize::from(row)]);
                 }
                 for (column, polynomial) in &patch.polynomials {
                     let column = &mut *self.columns[*column];
@@ -161,7 +160,7 @@ impl<'a, F: Fn(usize) -> Place> Filler<'a, F> {
             Rest::Halves { axis, halves } => {
                 let middle = halves[0].bounds.upper[*axis];
                 let (low, high): (Vec<u16>, Vec<u16>) =
-                    run.iter().partition(|&&row| self.coordinates(row)[*axis] < middle);
+                    run.iter().partition(|&&row| self.coordinates[usize::from(row)][*axis] < middle);
                 self.interpolate(&halves[0], &low);
                 self.interpolate(&halves[1], &high);
             }

@@ -8,9 +8,9 @@ mod thin;
 
 use std::ops::Range;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use crate::in_parallel;
 use group::group_chunk;
 pub use interpolate::Surface;
 pub use rule::Rule;
@@ -112,7 +112,15 @@ struct Chunk {
     runs: Vec<(usize, Range<usize>)>,
 }
 
+/// Gives the coordinates of a chunk's rows. Reading them in order, and picking from the copy, is
+/// faster than picking from columns that are not in cache.
+type Reader<'a> = &'a (dyn Fn(&Chunk) -> Vec<[f64; 2]> + Sync);
+
 impl Chunk {
+    fn coordinates(&self, place: impl Fn(usize) -> Place) -> Vec<[f64; 2]> {
+        (self.first_row..self.first_row + self.order.len()).map(|row| place(row).coordinates()).collect()
+    }
+
     fn runs(&self) -> impl Iterator<Item = (usize, &[u16])> {
         self.runs.iter().map(|(panel, range)| (*panel, &self.order[range.clone()]))
     }
@@ -170,8 +178,11 @@ impl Panels {
     /// Groups the rows `0..len`.
     pub fn new(len: usize, place: impl Fn(usize) -> Place + Sync) -> Self {
         let group = |chunk: usize| group_chunk(chunk * CHUNK..len.min((chunk + 1) * CHUNK), &place);
-        let grouped: Vec<(Chunk, Vec<Panel>)> = (0..len.div_ceil(CHUNK)).into_par_iter().map(group).collect();
+        Self::merge(len, in_parallel(len.div_ceil(CHUNK), group).collect())
+    }
 
+    /// Gives the panels that the chunks found one numbering.
+    fn merge(len: usize, grouped: Vec<(Chunk, Vec<Panel>)>) -> Self {
         let mut numbers = FxHashMap::default();
         let (mut chunks, mut panels) = (Vec::new(), Vec::<Panel>::new());
         for (mut chunk, found) in grouped {

@@ -7,8 +7,8 @@ use crate::dot;
 
 /// Points along each axis.
 pub(super) const ORDER: usize = 13;
-/// Points evaluated together.
-pub(super) const LANES: usize = 32;
+/// Points evaluated together: with more, Horner's rule outgrows the registers of AVX2.
+pub(super) const LANES: usize = 24;
 
 type Square = [[f64; ORDER]; ORDER];
 

@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 use rayon::prelude::*;
 
-use super::{APART, Bounds, Chunk, Node, Panels, Place};
+use super::{APART, Bounds, Node, Panels, Place, Reader};
 use crate::legendre::GaussRule;
-use crate::{dot, vectorized};
+use crate::{dot, in_parallel, vectorized};
 
 /// Nodes along each axis of a panel.
 const ORDER: usize = 8;
@@ -44,6 +44,10 @@ pub struct Rule {
 impl Panels {
     /// The rule for sums over the rows, each counted `weights` times.
     pub fn rule(&self, place: impl Fn(usize) -> Place + Sync, weights: Option<&[f64]>) -> Rule {
+        self.rule_from(&|chunk| chunk.coordinates(&place), weights)
+    }
+
+    fn rule_from(&self, read: Reader<'_>, weights: Option<&[f64]>) -> Rule {
         let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
         let compressed: Vec<bool> = self
             .panels
@@ -51,13 +55,13 @@ impl Panels {
             .map(|panel| self.outnumbers(panel, panel.bounds.orders(ORDER).iter().product()))
             .collect();
 
-        let by_chunk: Vec<Vec<(usize, Moments)>> = (self.chunks.par_iter())
-            .map(|chunk| {
-                let runs = chunk.runs().filter(|&(panel, _)| compressed[panel]);
-                runs.map(|(panel, run)| (panel, moments(chunk, run, self.panels[panel].bounds, &place, weight)))
-                    .collect()
-            })
-            .collect();
+        let of_chunk = |index: usize| {
+            let chunk = &self.chunks[index];
+            let (coordinates, weights) = (read(chunk), weights.map(|all| &all[chunk.first_row..]));
+            let runs = chunk.runs().filter(|&(panel, _)| compressed[panel]);
+            runs.map(|(panel, run)| (panel, moments(run, self.panels[panel].bounds, &coordinates, weights))).collect()
+        };
+        let by_chunk: Vec<Vec<(usize, Moments)>> = in_parallel(self.chunks.len(), of_chunk).collect();
         let mut totals: Vec<Option<Box<Moments>>> = vec![None; self.panels.len()];
         for (panel, part) in by_chunk.iter().flatten() {
             let total = totals[*panel].get_or_insert_default();
@@ -145,13 +149,7 @@ impl Rule {
     }
 }
 
-fn moments(
-    chunk: &Chunk,
-    run: &[u16],
-    bounds: Bounds,
-    place: &impl Fn(usize) -> Place,
-    weight: impl Fn(usize) -> f64,
-) -> Moments {
+fn moments(run: &[u16], bounds: Bounds, coordinates: &[[f64; 2]], weights: Option<&[f64]>) -> Moments {
     const BLOCK: usize = 128;
     let [order_u, order_v] = bounds.orders(ORDER);
     let to_unit = bounds.to_unit();
@@ -160,9 +158,8 @@ fn moments(
     vectorized! {
         for block in run.chunks(BLOCK) {
             for (i, &row) in block.iter().enumerate() {
-                let row = chunk.first_row + usize::from(row);
-                [u[i], v[i]] = to_unit(place(row).coordinates());
-                weighted[i] = weight(row);
+                [u[i], v[i]] = to_unit(coordinates[usize::from(row)]);
+                weighted[i] = weights.map_or(1.0, |weights| weights[usize::from(row)]);
             }
             let len = block.len().next_multiple_of(4);
             weighted[block.len()..len].fill(0.0);

@@ -1,7 +1,7 @@
 use ebayes_core::{DynPrior, Error, Family, Fit, Result};
 use ebayes_expfam::Dataset;
+use ebayes_numeric::in_parallel;
 use ebayes_numeric::{Node, Random};
-use rayon::prelude::*;
 
 use super::Blend;
 
@@ -65,7 +65,6 @@ impl<L: Dataset, F: Family<L>> Family<L> for Bagged<F> {
             let fit = self.family.fit(&sketch.rebuild(&order.iter().map(node).collect::<Vec<_>>()))?;
             Ok((1.0, Box::new(fit.into_prior()) as DynPrior<L>))
         };
-        let parts: Vec<Result<_>> = (0..self.replicates).into_par_iter().map(replicate).collect();
-        Blend::new(parts.into_iter().collect::<Result<Vec<_>>>()?)?.assess(data)
+        Blend::new(in_parallel(self.replicates, replicate).collect::<Result<Vec<_>>>()?)?.assess(data)
     }
 }

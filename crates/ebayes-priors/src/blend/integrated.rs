@@ -46,7 +46,7 @@ impl<F> Integrated<F> {
 }
 
 /// A prior, and the logarithm of its hyperprior density, at a point of the quadrature.
-type Member<'a, P> = &'a dyn Fn(&[f64]) -> Result<(P, f64)>;
+type Member<'a, L> = &'a dyn Fn(&[f64]) -> Result<(DynPrior<L>, f64)>;
 
 /// The points of a rule, with their shares.
 type Points = Vec<(Vec<f64>, f64)>;
@@ -63,11 +63,7 @@ fn nested(ln_f: &dyn Fn(&[f64]) -> f64, outer: &[f64], guesses: &[Landmark]) -> 
     Ok((rule.ln_value, points.collect()))
 }
 
-fn integrate<L: Dataset, P: PriorFor<L>>(
-    data: &L,
-    member: Member<'_, P>,
-    guesses: &[Landmark],
-) -> Result<Fit<Blend<L>>> {
+fn integrate<L: Dataset>(data: &L, member: Member<'_, L>, guesses: &[Landmark]) -> Result<Fit<Blend<L>>> {
     let summary = data.summary();
     let ln_posterior = |point: &[f64]| -> Result<f64> {
         let (prior, ln_hyperprior) = member(point)?;
@@ -82,7 +78,7 @@ fn integrate<L: Dataset, P: PriorFor<L>>(
         dropped += point.1;
         dropped > DROPPED
     });
-    let parts = points.iter().map(|(point, share)| Ok((*share, Box::new(member(point)?.0) as DynPrior<L>)));
+    let parts = points.iter().map(|(point, share)| Ok((*share, member(point)?.0)));
     Blend::average(parts.collect::<Result<Vec<_>>>()?)?.assess(data)
 }
 
@@ -127,7 +123,7 @@ fn integrate_placement<L: Dataset, P: LocationScale + PriorFor<L>, Q: PriorFor<L
         // The centre is known to within this, so its variable is of size 1 at every scale.
         let unit = 2.0 * noise.hypot(scale);
         let center = search.center.unwrap_or_else(|| best.center + unit * next(&|_| unit.ln()));
-        Ok((finish(search.shape.placed(center, scale)?, pi0)?, ln_hyperprior))
+        Ok((Box::new(finish(search.shape.placed(center, scale)?, pi0)?) as DynPrior<L>, ln_hyperprior))
     };
     integrate(data, &member, &guesses.into_iter().flatten().collect::<Vec<_>>())
 }
@@ -165,7 +161,7 @@ fn integrate_conjugate<L: Dataset, P: Conjugate<L>>(data: &L) -> Result<Fit<Blen
     let member = |point: &[f64]| {
         let (ln_spread, shift) = (point[0], point[1]);
         let prior = P::member(origin + shift, (-2.0 * ln_spread).clamp(-27.0, 80.0).exp());
-        Ok((prior, ln_half_cauchy(ln_spread) + 0.5 * ln_logistic(shift)))
+        Ok((Box::new(prior) as DynPrior<L>, ln_half_cauchy(ln_spread) + 0.5 * ln_logistic(shift)))
     };
     let width = total.max(1.0).sqrt().recip();
     integrate(data, &member, &[Landmark::new(-1.0, width), Landmark::new(0.0, width)])

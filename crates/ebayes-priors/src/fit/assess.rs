@@ -30,12 +30,19 @@ const MATERIAL: f64 = 0.04;
 /// # Errors
 /// If a row is impossible under the prior.
 pub fn assess<L: Dataset, P: PriorFor<L>>(prior: P, data: &L) -> Result<Fit<P>> {
+    let (log_likelihood, warnings) = examine(&prior, data)?;
+    Ok(Fit::new(prior, log_likelihood).with_warnings(warnings.into_iter().flatten()))
+}
+
+fn examine<L: Dataset>(prior: &dyn PriorFor<L>, data: &L) -> Result<(f64, [Option<Warning>; 3])> {
     let log_likelihood = data.sum(|data, start, out| prior.ln_marginal_into(data, start, out))?;
     if !log_likelihood.is_finite() {
         return Err(Error::unsuitable("a row is impossible under the prior"));
     }
-    let warnings = [misfit(&prior, data.sketch()), collapse(&prior, data.sketch())?, left_out(data)];
-    Ok(Fit::new(prior, log_likelihood).with_warnings(warnings.into_iter().flatten()))
+    let sketch = data.sketch();
+    let predictive = |row: usize| Some((prior.predictive(sketch, row)?, sketch.weight(row)));
+    let misfit = misfit(sketch.len(), weight_of(sketch), &predictive);
+    Ok((log_likelihood, [misfit, collapse(prior, sketch)?, left_out(data)]))
 }
 
 /// The weight of the rows that can enter a fit.
@@ -71,7 +78,7 @@ fn left_out(data: &impl Dataset) -> Option<Warning> {
     Some(Warning::new(WarningKind::RowsLeftOut, message))
 }
 
-fn collapse<L: Likelihood>(prior: &impl PriorFor<L>, sketch: &L) -> Result<Option<Warning>> {
+fn collapse<L: Likelihood>(prior: &dyn PriorFor<L>, sketch: &L) -> Result<Option<Warning>> {
     let sd = prior.unconditional()?.sd();
     let information = |row: usize| sketch.weight(row) * 0.5 * (sd / sketch.landmark(row).width).powi(4);
     let message = "the prior has almost no spread, so intervals are too narrow: they ignore the error in the prior";
@@ -79,11 +86,9 @@ fn collapse<L: Likelihood>(prior: &impl PriorFor<L>, sketch: &L) -> Result<Optio
     Ok(collapsed.then(|| Warning::new(WarningKind::Collapsed, message)))
 }
 
-fn misfit<L: Likelihood>(prior: &impl PriorFor<L>, sketch: &L) -> Option<Warning> {
-    let predictive = |row: usize| Some((prior.predictive(sketch, row)?, sketch.weight(row)));
-    let rows: Vec<(Split, f64)> =
-        (0..sketch.len()).into_par_iter().with_min_len(128).map(predictive).collect::<Option<_>>()?;
-    let total = weight_of(sketch);
+/// `predictive` gives each of `len` rows its place in the predictive law, and its weight.
+fn misfit(len: usize, total: f64, predictive: &(dyn Fn(usize) -> Option<(Split, f64)> + Sync)) -> Option<Warning> {
+    let rows: Vec<(Split, f64)> = (0..len).into_par_iter().with_min_len(128).map(predictive).collect::<Option<_>>()?;
 
     let mut sums = [0.0; 4];
     for (split, weight) in &rows {

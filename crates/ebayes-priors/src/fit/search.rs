@@ -13,8 +13,8 @@ use super::total_weight;
 use crate::LocationScale;
 use crate::spiked::ln_null_into;
 
-/// The log-likelihood that the final climb may leave.
-const TOLERANCE: f64 = 1e-8;
+/// The final climb ends with a Newton step that gains less than this, and leaves about its square.
+const TOLERANCE: f64 = 1e-6;
 
 /// A location-scale family, with `None` for each parameter that is free.
 #[derive(Clone, Debug)]
@@ -48,15 +48,41 @@ impl<P: LocationScale> Search<P> {
             (Some(center), Some(scale), Some(pi0)) if data.sketch().is_empty() => {
                 Found { center, scale, pi0, height: 0.0, converged: true }
             }
-            _ => self.run(data)?,
+            // From inside the pool, each of its many small sums is shared out without waking a thread.
+            _ => rayon::scope(|_| self.erased().run(data))?,
         };
         Ok((self.shape.placed(found.center, found.scale)?, found))
     }
 
-    fn run<L: Dataset>(&self, data: &L) -> Result<Found>
+    pub(super) fn climb<L: Dataset>(&self, from: Found, data: &L) -> Result<Found>
     where
         P: PriorFor<L>,
     {
+        Landscape { data: data.summary(), ..Landscape::new(&self.erased(), data.sketch()) }.climb(from, TOLERANCE)
+    }
+
+    /// The search is compiled once for each kind of data, not for each prior too.
+    fn erased<L: Dataset>(&self) -> Search<&dyn Slab<L>>
+    where
+        P: PriorFor<L>,
+    {
+        Search { shape: &self.shape, center: self.center, scale: self.scale, pi0: self.pi0, start: self.start }
+    }
+}
+
+trait Slab<L>: Sync {
+    fn ln_marginals_at(&self, center: f64, scale: f64, data: &L) -> Result<Vec<f64>>;
+}
+
+impl<L: Dataset, P: LocationScale + PriorFor<L>> Slab<L> for P {
+    fn ln_marginals_at(&self, center: f64, scale: f64, data: &L) -> Result<Vec<f64>> {
+        let prior = self.placed(center, scale)?;
+        data.map(|data, start, out| prior.ln_marginal_into(data, start, out))
+    }
+}
+
+impl<L: Dataset> Search<&dyn Slab<L>> {
+    fn run(&self, data: &L) -> Result<Found> {
         let total = total_weight(data)?;
         let rough = Landscape::new(self, data.sketch());
         let mut hills = rough.hills();
@@ -90,15 +116,8 @@ impl<P: LocationScale> Search<P> {
             return Ok(best);
         }
         let point = fine.climb(Found { scale: 0.0, ..best }, TOLERANCE)?;
-        let margin = 10.0 * TOLERANCE + 1e-12 * total + 1e-14 * best.height.abs();
+        let margin = 0.1 * TOLERANCE + 1e-12 * total + 1e-14 * best.height.abs();
         Ok(if point.height >= best.height - margin { point } else { best })
-    }
-
-    pub(super) fn climb<L: Dataset>(&self, from: Found, data: &L) -> Result<Found>
-    where
-        P: PriorFor<L>,
-    {
-        Landscape { data: data.summary(), ..Landscape::new(self, data.sketch()) }.climb(from, TOLERANCE)
     }
 }
 
@@ -111,20 +130,20 @@ fn local_maxima(scan: &[Found]) -> Vec<Found> {
 }
 
 /// The likelihood of some weighted rows, over a family.
-struct Landscape<'a, L, P> {
-    search: &'a Search<P>,
+struct Landscape<'a, L> {
+    search: &'a Search<&'a dyn Slab<L>>,
     data: &'a L,
     peaks: Peaks,
 }
 
-impl<'a, L: Dataset, P: LocationScale + PriorFor<L>> Landscape<'a, L, P> {
-    fn new(search: &'a Search<P>, data: &'a L) -> Self {
+impl<'a, L: Dataset> Landscape<'a, L> {
+    fn new(search: &'a Search<&'a dyn Slab<L>>, data: &'a L) -> Self {
         Self { search, data, peaks: Peaks::new(data) }
     }
 
     fn evaluate(&self, center: f64, scale: f64) -> Result<Profile> {
-        let (prior, weights) = (self.search.shape.placed(center, scale)?, self.data.weights().unwrap_or_default());
-        let ln_slab = self.data.map(|data, start, out| prior.ln_marginal_into(data, start, out))?;
+        let weights = self.data.weights().unwrap_or_default();
+        let ln_slab = self.search.shape.ln_marginals_at(center, scale, self.data)?;
         if self.search.pi0 == Some(0.0) || scale == 0.0 {
             return Ok(Profile {
                 pi0: self.search.pi0.unwrap_or(1.0),

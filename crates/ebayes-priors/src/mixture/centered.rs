@@ -2,8 +2,7 @@
 
 use ebayes_core::{Family, Fit, Landmark, Likelihood, PriorFor, Requirement, Result, Warning, WarningKind};
 use ebayes_expfam::Means;
-use ebayes_numeric::{Components, Mixing, MixtureSearch, maximize_scalar};
-use rayon::prelude::*;
+use ebayes_numeric::{Components, Mixing, MixtureSearch, in_parallel, maximize_scalar};
 
 use super::solve::{effects_near, report, target_gap, thinned};
 use super::{NormalMixture, Unimodal};
@@ -214,8 +213,8 @@ impl<L: Means, P: PriorFor<L>> Problem<'_, L, P> {
         let (sketch, rough) = (self.data.sketch(), target.max(1e-2).max(1e-6 * total));
         let peaks = Peaks::new(sketch);
         let centers = peaks.centers(sketch, 40);
-        let scan = centers.par_iter().map(|&center| Ok((center, self.solve(sketch, center, 10.0 * rough, &[])?)));
-        let scan = scan.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
+        let scan = in_parallel(centers.len(), |i| Ok((centers[i], self.solve(sketch, centers[i], 10.0 * rough, &[])?)));
+        let scan = scan.collect::<Result<Vec<_>>>()?;
         let heights: Vec<f64> = scan.iter().map(|(_, mixing)| mixing.log_likelihood).collect();
 
         let climb = |hill: &[usize; 3]| {
@@ -241,7 +240,7 @@ impl<L: Means, P: PriorFor<L>> Problem<'_, L, P> {
         let mut hills = crate::fit::hills(&heights);
         let top = heights[hills[0][1]];
         hills.retain(|hill| heights[hill[1]] > top - 2.0 - 1e-3 * total);
-        let mut tops = hills.par_iter().map(climb).collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
+        let mut tops = in_parallel(hills.len(), |index| climb(&hills[index])).collect::<Result<Vec<_>>>()?;
         tops.sort_by(|a, b| b.1.log_likelihood.total_cmp(&a.1.log_likelihood));
         Ok(tops.swap_remove(0))
     }

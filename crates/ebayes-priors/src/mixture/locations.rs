@@ -1,6 +1,6 @@
 use std::borrow::{Borrow, Cow};
 
-use ebayes_core::{Family, Fit, Landmark, Parameter, Posterior, Prior, PriorFor, Requirement, Result, Split};
+use ebayes_core::{Error, Family, Fit, Landmark, Parameter, Posterior, Prior, PriorFor, Requirement, Result, Split};
 use ebayes_expfam::Means;
 use ebayes_numeric::{Components, Mixing, MixtureSearch, dot};
 
@@ -16,7 +16,7 @@ use crate::{Normal, assess};
 const NULL_BIAS: f64 = 9.0;
 /// The log-likelihood that the choice of scale gives up for one hump fewer, and for e times the scale.
 const PER_HUMP: f64 = 2.0;
-const PER_LN_SCALE: f64 = 4.0;
+const PER_LN_SCALE: f64 = 3.0;
 const MOST_HUMPS: usize = 100;
 
 /// A null at 0 and normal humps of one width: π₀ δ₀ + (1 − π₀) Σ weightₖ N(centerₖ, scale²).
@@ -145,8 +145,9 @@ impl UnderNormalNoise for LocationMixture {
 /// The settings of a fit of [`LocationMixture`].
 ///
 /// At each scale the solver finds the best centres, with nine more rows counted as null. The scale
-/// maximises that log-likelihood + 4 ln scale − 2 × the number of humps. A hump that gains less than 2
-/// over the null then joins it. The result is not the most likely prior, and has no [`Fit::gap`].
+/// maximises that log-likelihood + 3 ln scale − 2 × the number of humps. If under half of the effects
+/// are then null, the fit without the nine rows is taken where it scores higher. A hump that gains less
+/// than 2 over the null joins it. The result is not the most likely prior, and has no [`Fit::gap`].
 #[derive(Clone, Debug)]
 pub struct LocationMixtureFamily {
     scale: Option<f64>,
@@ -166,14 +167,17 @@ impl<L: Means> Family<L> for LocationMixtureFamily {
     fn fit(&self, data: &L) -> Result<Fit<LocationMixture>> {
         let (total, sketch) = (total_weight(data)?, data.sketch());
         let target = target_gap(None, total)?;
-        let (scale, start) = match self.scale {
-            Some(scale) => (Requirement::Positive.check("scale", scale)?, Vec::new()),
-            None => best_scale(sketch, total)?,
-        };
-        let (Mixing { atoms, gap, .. }, null) = solve(sketch, data.summary(), scale, target, start)?;
-        let pi0: f64 = atoms.iter().filter(|atom| atom.0 <= null).map(|atom| atom.1).sum();
-        let mut humps: Vec<(f64, f64)> = atoms.into_iter().filter(|atom| atom.0 > null).collect();
-        let pi0 = if humps.is_empty() { 1.0 } else { pi0.min(1.0) };
+        let scale = self.scale.map(|scale| Requirement::Positive.check("scale", scale)).transpose()?;
+        let mut rough = best_scale(sketch, total, scale, NULL_BIAS)?;
+        // Where nulls are few, the bias may have invented them.
+        if rough.pi0 < 0.5 {
+            let unbiased = best_scale(sketch, total, scale, 0.0)?;
+            if unbiased.score > rough.score - rough.bias * rough.pi0.ln() {
+                rough = unbiased;
+            }
+        }
+        let Humps { scale, pi0, mut humps, gap, .. } =
+            solve(sketch, data.summary(), (rough.scale, rough.bias), target, Some(&rough))?;
         humps.extend(humps.is_empty().then_some((0.0, 1.0)));
         let prior = LocationMixture::new(pi0, scale, humps.iter().map(|hump| hump.0), humps.iter().map(|hump| hump.1))?;
         let prior = without_chance_humps(prior, data.summary())?;
@@ -204,54 +208,73 @@ fn without_chance_humps<L: Means>(mut prior: LocationMixture, rows: &L) -> Resul
     Ok(prior)
 }
 
-/// Narrows the humps until that stops paying. Returns the best scale, and its humps.
-fn best_scale<L: Means>(sketch: &L, total: f64) -> Result<(f64, Vec<(f64, f64)>)> {
-    let peaks = Peaks::new(sketch);
-    let noise = peaks.resolution * total.max(1.0).sqrt();
-    let narrowest = 0.5 * noise * total.max(1.0).powf(-0.25);
-    let mut scale = (0.5 * (peaks.quantile(0.99) - peaks.quantile(0.01))).max(noise);
-    let mut best = (f64::NEG_INFINITY, scale, Vec::new());
-    while scale > narrowest {
-        let (mixing, null) = solve(sketch, sketch, scale, (1e-6 * total).max(0.1), Vec::new())?;
-        // Two atoms astride a true one are one hump.
-        let centers: Vec<f64> = mixing.atoms.iter().map(|atom| atom.0).filter(|&center| center > null).collect();
-        let humps = centers.chunk_by(|a, b| b - a < 0.5 * scale.hypot(noise)).count();
-        let score = mixing.log_likelihood + PER_LN_SCALE * scale.ln() - PER_HUMP * humps as f64;
-        if score > best.0 {
-            best = (score, scale, mixing.atoms);
-        } else if score < best.0 - 5.0 {
-            break;
-        }
-        if humps > MOST_HUMPS {
-            break;
-        }
-        scale /= if scale > 3.0 * noise { 2.0 } else { 1.25 };
-    }
-    Ok((best.1, best.2))
+/// The best humps of one scale, under one null bias.
+struct Humps {
+    scale: f64,
+    bias: f64,
+    pi0: f64,
+    /// Centres, and shares of all the effects.
+    humps: Vec<(f64, f64)>,
+    gap: f64,
+    /// The log-likelihood with the bias, and with the price of the humps and their narrowness.
+    score: f64,
 }
 
-/// The best humps of one scale. Components at or below the second result stand for the null.
-fn solve<L: Means>(sketch: &L, rows: &L, scale: f64, gap: f64, start: Vec<(f64, f64)>) -> Result<(Mixing, f64)> {
+/// Narrows the humps until that stops paying, unless their scale is `fixed`.
+fn best_scale<L: Means>(sketch: &L, total: f64, fixed: Option<f64>, bias: f64) -> Result<Humps> {
+    let peaks = Peaks::new(sketch);
+    let noise = peaks.resolution * total.max(1.0).sqrt();
+    let narrowest = fixed.unwrap_or(0.5 * noise * total.max(1.0).powf(-0.25));
+    let at_scale = |scale: f64| {
+        let mut found = solve(sketch, sketch, (scale, bias), (1e-6 * total).max(0.1), None)?;
+        // Two atoms astride a true one are one hump.
+        let count = found.humps.chunk_by(|a, b| b.0 - a.0 < 0.5 * scale.hypot(noise)).count();
+        found.score += PER_LN_SCALE * scale.ln() - PER_HUMP * count as f64;
+        Ok::<_, Error>(found)
+    };
+    let widest = fixed.unwrap_or((0.5 * (peaks.quantile(0.99) - peaks.quantile(0.01))).max(noise));
+    let narrower = |scale: &f64| Some(scale / if *scale > 3.0 * noise { 2.0 } else { 1.25 });
+    let mut best = at_scale(widest)?;
+    for scale in std::iter::successors(narrower(&widest), narrower).take_while(|&scale| scale > narrowest) {
+        let next = at_scale(scale)?;
+        if next.score < best.score - 5.0 || next.humps.len() > 2 * MOST_HUMPS {
+            break;
+        }
+        if next.score > best.score {
+            best = next;
+        }
+    }
+    Ok(best)
+}
+
+fn solve<L: Means>(sketch: &L, rows: &L, (scale, bias): (f64, f64), gap: f64, start: Option<&Humps>) -> Result<Humps> {
     let near = |row: usize| {
         let (at, width) = (sketch.estimates()[row], sketch.se(row).hypot(scale));
         [-1.0, -0.5, 0.0, 0.5, 1.0].map(|widths| Landmark::new(at + widths * width, width))
     };
     let grid = thinned((0..sketch.len()).flat_map(near).collect(), 0.35);
     let null = grid[0].at - grid[0].width.max(1e-12 * grid[0].at.abs());
-    let weights = (0..rows.len()).map(|row| rows.weight(row)).chain([NULL_BIAS]).collect();
-    let search = MixtureSearch::new(grid.iter().map(|point| point.at).collect(), gap).anchor(null).start(start);
-    Ok((search.solve(&Humps { rows, scale, null, weights })?, null))
+    let weights = (0..rows.len()).map(|row| rows.weight(row)).chain((bias > 0.0).then_some(bias)).collect();
+    let start = start.iter().flat_map(|start| [&[(null, start.pi0)], &start.humps[..]].concat());
+    let search = MixtureSearch::new(grid.iter().map(|point| point.at).collect(), gap)
+        .anchor(null)
+        .start(start.filter(|atom| atom.1 > 0.0).collect());
+    let Mixing { atoms, gap, log_likelihood, .. } = search.solve(&Centers { rows, scale, null, weights })?;
+    let (nulls, humps): (Vec<_>, Vec<_>) = atoms.into_iter().partition(|atom| atom.0 <= null);
+    let pi0 = if humps.is_empty() { 1.0 } else { nulls.iter().fold(0.0, |sum, atom| sum + atom.1).min(1.0) };
+    Ok(Humps { scale, bias, pi0, humps, gap, score: log_likelihood })
 }
 
-struct Humps<'a, L> {
+/// A hump at each centre, where those at or below `null` stand for the null.
+struct Centers<'a, L> {
     rows: &'a L,
     scale: f64,
     null: f64,
-    /// The last stands for the known nulls.
+    /// A last one beyond the rows stands for the known nulls.
     weights: Vec<f64>,
 }
 
-impl<L: Means> Components for Humps<'_, L> {
+impl<L: Means> Components for Centers<'_, L> {
     fn weights(&self) -> &[f64] {
         &self.weights
     }

@@ -1,6 +1,7 @@
 use std::borrow::{Borrow, Cow};
 
-use ebayes_core::{Parameter, Posterior, Prior, Requirement, Result, Split, Support};
+use ebayes_core::{Error, Parameter, Posterior, Prior, Requirement, Result, Split, Support};
+use ebayes_special::ln_add_exp;
 
 use super::{UnimodalFamily, Weighted, uniform};
 use crate::location_scale::Placement;
@@ -85,11 +86,11 @@ impl Unimodal {
             let reach = |(end, weight): (f64, f64)| if symmetric { (end, 0.5 * weight) } else { (side * end, weight) };
             let mut reaches: Vec<(f64, f64)> = mixing.pairs().map(reach).filter(|pair| pair.0 > 0.0).collect();
             reaches.sort_by(|a, b| b.0.total_cmp(&a.0));
-            let mut density = 0.0;
+            let mut ln_density = f64::NEG_INFINITY;
             for (index, &(outer, weight)) in reaches.iter().enumerate() {
-                density += weight / outer;
+                ln_density = ln_add_exp(ln_density, weight.ln() - outer.ln());
                 let [a, b] = [outer, reaches.get(index + 1).map_or(0.0, |inner| inner.0)].map(|end| side * end);
-                steps.push((Support::new(a.min(b), a.max(b)), density.ln()));
+                steps.push((Support::new(a.min(b), a.max(b)), ln_density));
             }
         }
         Ok(Self { center: Requirement::Finite.check("center", center)?, mixing, symmetric, steps })
@@ -127,6 +128,9 @@ impl Prior for Unimodal {
     fn unconditional(&self) -> Result<Box<dyn Posterior + '_>> {
         // A curve this wide is flat to the last digit.
         let flat = 1e9 * self.ends().iter().fold(0.0, |most, end| end.abs().max(most));
+        if flat == f64::INFINITY {
+            return Err(Error::numerical("the prior's width is beyond the range of f64"));
+        }
         Ok(self.null_alone().map_or_else(|| Box::new(self.tilted(0.0, flat)) as _, Placement::point))
     }
 

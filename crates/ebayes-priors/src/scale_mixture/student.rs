@@ -1,7 +1,7 @@
 use ebayes_core::{Density, Error, Family, Fit, Landmark, Result};
 use ebayes_expfam::Means;
+use ebayes_numeric::in_parallel;
 use ebayes_numeric::maximize_scalar;
-use rayon::prelude::*;
 
 use super::{ScaleMixture, named_scale_mixture};
 use crate::fit::Found;
@@ -121,8 +121,8 @@ impl StudentTFamily {
     }
 
     fn best_df(&self, data: &impl Means) -> Result<(StudentT, Found)> {
-        let scanned = SCANNED.par_iter().map(|&df| self.with_df(df)?.search(data));
-        let mut scan = scanned.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
+        let scanned = in_parallel(SCANNED.len(), |index| self.with_df(SCANNED[index])?.search(data));
+        let mut scan = scanned.collect::<Result<Vec<_>>>()?;
         let top = (0..scan.len()).fold(0, |top, i| if scan[i].1.height >= scan[top].1.height - 1e-7 { i } else { top });
         let bracket =
             [top.saturating_sub(1), top, (top + 1).min(scan.len() - 1)].map(|i| (SCANNED[i].ln(), scan[i].1.height));

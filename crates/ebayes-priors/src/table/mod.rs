@@ -8,7 +8,7 @@ use std::f64::consts::LOG10_E;
 
 use ebayes_core::{Error, Likelihood, PriorFor, Requirement, Result};
 use ebayes_expfam::Dataset;
-use ebayes_numeric::{Random, vectorized};
+use ebayes_numeric::{Random, in_parallel, vectorized};
 pub use rank::tail_rates;
 use rayon::prelude::*;
 pub use request::{Column, Request};
@@ -45,6 +45,18 @@ impl Table {
 ///
 /// Where rows are dense the values come from checked interpolation, within 1e-8 of
 /// [`PriorFor::posterior`]: in standard errors for effects, and in the logarithm for probabilities.
+///
+/// ```
+/// use ebayes_expfam::NormalMeans;
+/// use ebayes_priors::{Column, Normal, Request, shrink};
+///
+/// // The mean is x s²/(s² + se²), for a prior of scale s.
+/// let data = NormalMeans::new([2.0, 10.0], [1.0, 2.0])?;
+/// let table = shrink(&Normal::new(0.0, 1.0)?, &data, &Request::new([Column::Mean, Column::Lfsr]))?;
+/// let means = table.get(Column::Mean).unwrap();
+/// assert!((means[0] - 1.0).abs() < 1e-12 && (means[1] - 2.0).abs() < 1e-12);
+/// # Ok::<(), ebayes_core::Error>(())
+/// ```
 ///
 /// # Errors
 /// If a setting is outside its range, or a row is impossible under the prior.
@@ -119,6 +131,16 @@ fn finish(column: Column, values: &mut [f64]) {
 
 /// `count` independent draws from the posterior of each row: one list for each row.
 ///
+/// ```
+/// use ebayes_expfam::NormalMeans;
+/// use ebayes_priors::{Normal, draws};
+///
+/// let data = NormalMeans::with_common_se([8.0], 1.0)?;
+/// let drawn = draws(&Normal::new(0.0, 1.0)?, &data, 10_000, 1)?;
+/// assert!((drawn[0].iter().sum::<f64>() / 1e4 - 4.0).abs() < 0.03);
+/// # Ok::<(), ebayes_core::Error>(())
+/// ```
+///
 /// # Errors
 /// If a row is impossible under the prior, or more than 2³² draws are asked for in all.
 pub fn draws<L: Likelihood>(
@@ -134,5 +156,5 @@ pub fn draws<L: Likelihood>(
         let (posterior, mut random) = (prior.posterior(data, row)?, Random::new(seed, row as u64));
         Ok((0..count).map(|_| posterior.draw(&mut || random.uniform())).collect())
     };
-    (0..data.len()).into_par_iter().map(of_row).collect::<Vec<_>>().into_iter().collect()
+    in_parallel(data.len(), of_row).collect()
 }

@@ -1,7 +1,7 @@
 //! The last pass: from the fits to results beside every row.
 
+use ebayes::numeric::in_parallel;
 use ebayes::{Column, tail_rates};
-use rayon::prelude::*;
 
 use super::args::Args;
 use super::batch::{Batch, Batches, Part};
@@ -104,7 +104,7 @@ impl<'a, L: Kind> Applier<'a, L> {
         locals.dedup();
         let request = self.args.request(&locals);
         let shrink = |part: &Part<L>| Some((self.learnt.fits.get(part.group)?.as_ref()?.rule)(part, &request));
-        let outcomes: Vec<_> = batch.parts.par_iter().map(shrink).collect();
+        let outcomes = in_parallel(batch.parts.len(), |part| shrink(&batch.parts[part]));
         let mut tables = Vec::new();
         for (part, outcome) in batch.parts.iter().zip(outcomes) {
             tables.push(outcome.ok_or_else(changed)?.map_err(|error| batches.locate(error, &batch.table, &part.rows))?);

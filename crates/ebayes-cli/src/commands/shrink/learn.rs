@@ -1,7 +1,7 @@
 //! The first pass: from the table to a fit for each group.
 
+use ebayes::numeric::in_parallel;
 use ebayes::{Digest, Error};
-use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 
 use super::batch::{Batch, Batches, Part};
@@ -56,7 +56,7 @@ impl<L: Kind> Learnt<L> {
                 break;
             }
             piles.resize_with(batches.labels.len(), || Pile(Vec::new()));
-            let digests: Vec<Digest<L>> = batch.parts.par_iter().map(|part| Digest::new(&part.data)).collect();
+            let digests = in_parallel(batch.parts.len(), |part| Digest::new(&batch.parts[part].data));
             batch.parts.iter().zip(digests).try_for_each(|(part, digest)| piles[part.group].add(digest))?;
         }
         if let Rows::Digested(parts) = &mut learnt.rows {
@@ -83,7 +83,7 @@ impl<L: Kind> Learnt<L> {
     pub(super) fn fit(mut self, batches: &Batches<'_>, learner: &Learner<L>) -> Result<Self> {
         progress::stage("fitting");
         let parts = self.rows.parts();
-        let outcomes: Vec<_> = parts.par_iter().map(learner).collect();
+        let outcomes: Vec<_> = in_parallel(parts.len(), |part| learner(&parts[part])).collect();
         self.fits.resize_with(batches.labels.len(), || None);
         let mut pooled = None;
         for (part, outcome) in parts.iter().zip(outcomes) {

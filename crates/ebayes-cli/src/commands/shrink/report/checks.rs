@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 
 use ebayes::numeric::Random;
+use ebayes::numeric::in_parallel;
 use ebayes::special::{ln_add_exp, normal_quantile, normal_quantile_from_ln};
-use rayon::prelude::*;
 
 use super::sample::{Sample, Unit};
 use super::scale::Drawn;
@@ -91,13 +91,13 @@ impl<L: Drawn> Sample<'_, L> {
             };
             runs.iter().map(of_run).sum::<Option<f64>>()
         };
-        let shares: Vec<f64> = edges.par_iter().map(share_below).collect::<Option<_>>()?;
+        let shares: Vec<f64> = in_parallel(edges.len(), |edge| share_below(&edges[edge])).collect::<Option<_>>()?;
         let steps = edges.windows(2).zip(shares.windows(2));
         Some(steps.map(|(x, share)| (x[0].midpoint(x[1]), (share[1] - share[0]) / (x[1] - x[0]))).collect())
     }
 
     pub(super) fn quantiles<'p>(&self, page: Page<'p>) -> Page<'p> {
-        let scores = self.units.par_iter().zip(0..self.units.len()).map(|(unit, index)| self.normal_score(unit, index));
+        let scores = in_parallel(self.units.len(), |index| self.normal_score(&self.units[index], index));
         let Some(mut scores) = scores.collect::<Option<Vec<f64>>>().filter(|scores| scores.len() > 2) else {
             return page;
         };

@@ -2,7 +2,7 @@
 
 use ebayes::Column;
 use ebayes::numeric::Random;
-use rayon::prelude::*;
+use ebayes::numeric::in_parallel;
 
 use super::super::args::Args;
 use super::super::batch::{Batch, Part};
@@ -62,7 +62,7 @@ impl<'a, L: Drawn> Sample<'a, L> {
 
     pub(in super::super) fn add(&mut self, batch: &Batch<L>) -> Result<()> {
         let results: Vec<Results> =
-            batch.parts.par_iter().map(|part| self.results(part)).collect::<ebayes::Result<_>>()?;
+            in_parallel(batch.parts.len(), |part| self.results(&batch.parts[part])).collect::<ebayes::Result<_>>()?;
         let unit = |part: usize, row: usize| {
             let value =
                 |column| results[part].iter().find(|found| found.0 == column).map_or(f64::NAN, |found| found.1[row]);
