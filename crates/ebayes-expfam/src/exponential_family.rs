@@ -113,7 +113,7 @@ pub trait ExponentialFamily: Send + Sync + 'static {
         }
         let mean = self.support().nearest(sum / total);
         let natural = self.natural(mean);
-        if natural.is_finite() || (natural.is_infinite() && self.is_discrete()) {
+        if (natural.is_finite() || self.is_discrete()) && !self.mean(natural).is_nan() {
             Ok(natural)
         } else {
             Err(Error::unsuitable(format!("no member of the family has the mean of the values, {mean:?}")))

@@ -39,7 +39,7 @@ pub fn search_quantile(law: &(impl Posterior + ?Sized), p: f64) -> f64 {
     }
 
     let (mean, sd) = (law.mean(), law.sd());
-    let mut step = if sd > 0.0 && sd.is_finite() { 0.5 * sd } else { 1.0 };
+    let mut step = if sd > 0.0 && sd.is_finite() { (0.5 * sd).max(f64::MIN_POSITIVE) } else { 1.0 };
     let mut t = mean + 2.0 * target * step;
     loop {
         if left.is_none_or(|(end, _)| t > end) && right.is_none_or(|(end, _)| t < end) {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
-use ebayes_core::{Parameter, Posterior, Prior, Result, Split};
+use ebayes_core::{Error, Parameter, Posterior, Prior, Result, Split};
 use ebayes_numeric::vectorized;
 use ebayes_special::{ln_add_exp, ln_normal_cdf, ln_sub_exp, slice};
 
@@ -40,7 +40,7 @@ macro_rules! exponential_prior {
 
         impl Prior for $prior {
             fn unconditional(&self) -> Result<Box<dyn Posterior + '_>> {
-                Ok(unconditional(self.placement, $sides))
+                unconditional(self.placement, $sides)
             }
 
             fn name(&self) -> Cow<'static, str> {
@@ -105,17 +105,20 @@ exponential_prior! {
     Exponential, "exponential", &[1.0]
 }
 
-fn unconditional(placement: Placement, sides: &[f64]) -> Box<dyn Posterior> {
+fn unconditional(placement: Placement, sides: &[f64]) -> Result<Box<dyn Posterior>> {
     // A normal curve this far out in its tail is exponential to the last digit.
     const FAR: f64 = 1e12;
     let Placement { center, scale } = placement;
     if scale == 0.0 {
-        return placement.point();
+        return Ok(placement.point());
+    }
+    if (scale * FAR).is_infinite() {
+        return Err(Error::invalid("scale", scale, "below 1e296"));
     }
     let ln_share = -(sides.len() as f64).ln();
-    Box::new(Blend::new(
+    Ok(Box::new(Blend::new(
         sides.iter().map(|side| (ln_share, Section::new(center, side * scale * FAR, FAR, f64::INFINITY))),
-    ))
+    )))
 }
 
 fn given(placement: Placement, sides: &[f64], x: f64, se: f64) -> Box<dyn Posterior> {

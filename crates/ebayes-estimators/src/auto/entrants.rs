@@ -20,7 +20,7 @@ const SCALE_NULL_BIAS: f64 = 9.0;
 const UNIMODAL_NULL_BIAS: f64 = 5.0;
 /// Small effects look like nulls. Spikes then predict as well as the plain normal, but their intervals
 /// cover far less, so ties go its way by this factor.
-const FAVOR_WITHOUT_SPIKE: f64 = 8.0;
+const FAVOR_WITHOUT_SPIKE: f64 = 16.0;
 /// The degrees of freedom of the heavy-tailed entrants.
 const HEAVY: f64 = 2.5;
 

@@ -80,7 +80,8 @@ impl Auto {
             let weight = candidates[index].weight;
             (weight > 0.0).then(|| Ok((weight, (entrants[index].refit)(data)?)))
         };
-        let fits: Vec<(f64, Fit<DynPrior<L>>)> = in_parallel(entrants.len(), refit).flatten().collect::<Result<_>>()?;
+        let fits: Vec<(f64, Fit<DynPrior<L>>)> =
+            in_parallel(candidates.len(), refit).flatten().collect::<Result<_>>()?;
         let unfinished = fits
             .iter()
             .flat_map(|(_, fit)| fit.warnings())

@@ -16,7 +16,7 @@ use crate::{Normal, assess};
 const NULL_BIAS: f64 = 9.0;
 /// The log-likelihood that the choice of scale gives up for one hump fewer, and for e times the scale.
 const PER_HUMP: f64 = 2.0;
-const PER_LN_SCALE: f64 = 3.0;
+const PER_LN_SCALE: f64 = 2.0;
 const MOST_HUMPS: usize = 100;
 
 /// A null at 0 and normal humps of one width: π₀ δ₀ + (1 − π₀) Σ weightₖ N(centerₖ, scale²).
@@ -145,7 +145,7 @@ impl UnderNormalNoise for LocationMixture {
 /// The settings of a fit of [`LocationMixture`].
 ///
 /// At each scale the solver finds the best centres, with nine more rows counted as null. The scale
-/// maximises that log-likelihood + 3 ln scale − 2 × the number of humps. If under half of the effects
+/// maximises that log-likelihood + 2 ln scale − 2 × the number of humps. If under half of the effects
 /// are then null, the fit without the nine rows is taken where it scores higher. A hump that gains less
 /// than 2 over the null joins it. The result is not the most likely prior, and has no [`Fit::gap`].
 #[derive(Clone, Debug)]
