@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.linear_model import BayesianRidge, RidgeCV  # type: ignore[import-untyped]
+from sklearn.linear_model import BayesianRidge, RidgeCV
 
 Array = NDArray[np.float64]
 Timed = tuple[float, Array]
