@@ -2,7 +2,8 @@
 
 Usage: python benches/peers/mixtures.py [RACE ...]
 
-Our time is the whole command with its default columns. R's leaves out starting R and loading the package.
+Both sides write the same columns. Our time is the whole command; R's leaves out starting R and loading the package.
+The command's default columns, which add exact intervals and ranks, are timed too.
 """
 
 import json
@@ -61,16 +62,19 @@ def race(prior: str, folder: Path) -> None:
     data, ours, theirs, summary = (folder / name for name in ["data.csv", "ours.csv", "theirs.csv", "summary.json"])
     binary = Path(__file__).parents[2] / "target/release/ebayes"
     command: list[str | Path] = [binary, "shrink", data, "--prior", prior, "-o", ours, "--summary", summary]
-    our_seconds = min(seconds_of(command) for _ in range(5))
     printed = subprocess.check_output(["Rscript", "-e", IN_R % RACES[prior], data, theirs], text=True)
     their_seconds, their_log_likelihood = map(float, printed.split())
+    columns = ",".join(theirs.read_text().partition("\n")[0].replace('"', "").split(",")[2:])
+    all_seconds = min(seconds_of(command) for _ in range(5))
+    our_seconds = min(seconds_of([*command, "--columns", columns]) for _ in range(5))
 
     gain = json.loads(summary.read_text())["log_likelihood"] - their_log_likelihood
     found, expected = (np.genfromtxt(file, delimiter=",", names=True)["post_mean"] for file in [ours, theirs])
     difference = np.sqrt(np.mean((found - expected) ** 2))
     assert gain > -0.01 and difference < 0.03, (gain, difference)
     print(
-        f"{prior}: {our_seconds * 1e3:.0f} ms, R {their_seconds:.1f} s, {their_seconds / our_seconds:.0f}x; "
+        f"{prior}: {our_seconds * 1e3:.0f} ms, R {their_seconds:.1f} s, {their_seconds / our_seconds:.0f}x "
+        f"({their_seconds / all_seconds:.0f}x with the default columns); "
         f"log-likelihood {gain:+.2f}, means within {difference:.4f} rms"
     )
 

@@ -116,7 +116,7 @@ impl DensityEstimate {
 }
 
 impl Marginal for DensityEstimate {
-    #[inline]
+    #[inline(always)]
     fn ln_density(&self, x: f64) -> LnDensity {
         match self.groups.iter().find(|group| group.range.contains(x)) {
             Some(group) => group.curve.at(x),

@@ -20,7 +20,7 @@ pub use diagnostics::Diagnostics;
 pub use integrate::Integral;
 pub use mixture::{Components, Mixing, MixtureSearch};
 pub use newton::{Coordinate, Maximum, maximize};
-pub use panels::{Node, Panels, Place, Rule, Surface};
+pub use panels::{Interpolants, Node, Panels, Place, Rule, Surface};
 pub use parallel::in_parallel;
 pub use quantile::search_quantile;
 pub use random::Random;

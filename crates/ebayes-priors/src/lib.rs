@@ -44,7 +44,7 @@ pub use scale_mixture::{
 };
 pub use spiked::Spiked;
 pub use spline::{GridSplineFamily, Spline, SplineAxis, SplineFamily};
-pub use table::{Column, Request, Table, draws, shrink, tail_rates};
+pub use table::{Column, Request, Shrinker, Table, draws, shrink, tail_rates};
 pub use theory::{HalfCauchy, HorseshoeLaw, KappaLaw, KlRisk, Noise, Representation};
 
 // The layers below, so that this crate is usable alone.

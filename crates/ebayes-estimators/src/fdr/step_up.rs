@@ -1,6 +1,5 @@
 use ebayes_core::{Requirement, Result, Warning, WarningKind};
 use ebayes_special::digamma;
-use rayon::prelude::*;
 
 use super::{Tests, pi0};
 
@@ -84,15 +83,12 @@ impl Fdr {
 
 /// The running minimum of `bound(value, rank)`, from `most` at the largest value downward.
 fn step_up(values: &[f64], most: f64, bound: impl Fn(f64, f64) -> f64) -> Vec<f64> {
-    let order = increasing_rows(values);
-    let mut sorted: Vec<f64> = order.par_iter().map(|&row| values[row as usize]).collect();
-    let mut least = most;
-    for (index, value) in sorted.iter_mut().enumerate().rev() {
+    let (mut adjusted, mut least) = (values.to_vec(), most);
+    for (index, row) in increasing_rows(values).into_iter().enumerate().rev() {
+        let value = &mut adjusted[row as usize];
         least = least.min(bound(*value, (index + 1) as f64));
         *value = least;
     }
-    let mut adjusted = vec![f64::NAN; values.len()];
-    order.iter().zip(sorted).for_each(|(&row, value)| adjusted[row as usize] = value);
     adjusted
 }
 
@@ -139,11 +135,13 @@ impl QValues {
         Self { values, logarithmic: false, pi0, warnings: Vec::new() }
     }
 
+    #[inline]
     fn stored(&self, row: usize) -> Option<f64> {
         self.values.get(row).copied().filter(|value| !value.is_nan())
     }
 
     /// The row's q-value, unless its test is missing or there is no such row.
+    #[inline]
     pub fn get(&self, row: usize) -> Option<f64> {
         self.stored(row).map(|value| if self.logarithmic { value.exp() } else { value })
     }

@@ -1,7 +1,7 @@
 use std::sync::{Arc, OnceLock};
 
 use ebayes_core::{Error, Likelihood, Requirement, Result};
-use ebayes_numeric::{Node, Panels, Place, Rule, Surface};
+use ebayes_numeric::{Interpolants, Node, Panels, Place, Rule, Surface};
 use rayon::prelude::*;
 
 /// Rows given to one task, and to one call of a vector kernel.
@@ -19,7 +19,7 @@ pub trait Dataset: Likelihood + Sized {
     fn compression(&self) -> &Compression<Self>;
 
     /// The row's coordinates, with scale 0 unless it is regular. By default no two rows are alike,
-    /// and no node is ever moved.
+    /// and no node is ever moved. If nodes can move, a place must mean the same in every data set.
     fn place(&self, row: usize) -> Place {
         Place::new(0.0, f64::from(self.is_regular(row)), row as u64)
     }
@@ -75,11 +75,12 @@ pub trait Dataset: Likelihood + Sized {
     }
 
     /// Every column of `surface` at every row, by checked interpolation where rows are dense.
+    /// `known` must be new, or come from other rows of the same surface.
     ///
     /// # Errors
     /// The first that `surface` returns for a row.
-    fn tabulate(&self, surface: &dyn Surface) -> Result<Vec<Vec<f64>>> {
-        panels(self).tabulate(|row| self.place(row), surface)
+    fn tabulate(&self, surface: &dyn Surface, known: &mut Interpolants) -> Result<Vec<Vec<f64>>> {
+        panels(self).tabulate(|row| self.place(row), surface, known)
     }
 }
 

@@ -2,9 +2,10 @@
 
 use ebayes_core::Result;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::polynomial::{self, LANES, ORDER, Polynomial};
-use super::{Bounds, CHUNK, Chunk, Node, Panels, Place, Reader};
+use super::{Bounds, CHUNK, Chunk, Key, Node, Panel, Panels, Place, Reader};
 use crate::vectorized;
 
 /// Rows evaluated exactly in one task.
@@ -31,13 +32,20 @@ pub trait Surface: Sync {
     fn tolerance(&self, column: usize, row: usize, least: f64, most: f64) -> f64;
 }
 
+/// The polynomials of one [`Surface`], which [`Panels::tabulate`] leaves for its next call. Only
+/// those of the latest rows are held.
+#[derive(Debug, Default)]
+pub struct Interpolants(FxHashMap<Key, Box<Patch>>);
+
 /// A box of a panel: the columns that a polynomial covers there, and what to do about the rest.
+#[derive(Debug)]
 struct Patch {
     bounds: Bounds,
     polynomials: Vec<(usize, Polynomial)>,
     rest: Rest,
 }
 
+#[derive(Debug)]
 enum Rest {
     Exact(Vec<usize>),
     Halves { axis: usize, halves: Box<[Patch; 2]> },
@@ -49,18 +57,33 @@ impl Panels {
     /// Each polynomial's error is read from its last coefficients. Where it is too large, the box
     /// is halved; where too few rows are left to repay that, they are evaluated exactly.
     ///
+    /// `known` must be new, or come from other rows of the same surface.
+    ///
     /// # Errors
     /// The first from [`Surface::at_rows`].
-    pub fn tabulate(&self, place: impl Fn(usize) -> Place + Sync, surface: &dyn Surface) -> Result<Vec<Vec<f64>>> {
-        self.tabulate_from(&|chunk| chunk.coordinates(&place), surface)
+    pub fn tabulate(
+        &self,
+        place: impl Fn(usize) -> Place + Sync,
+        surface: &dyn Surface,
+        known: &mut Interpolants,
+    ) -> Result<Vec<Vec<f64>>> {
+        self.tabulate_from(&|chunk| chunk.coordinates(&place), surface, known)
     }
 
-    fn tabulate_from(&self, read: Reader<'_>, surface: &dyn Surface) -> Result<Vec<Vec<f64>>> {
+    fn tabulate_from(
+        &self,
+        read: Reader<'_>,
+        surface: &dyn Surface,
+        known: &mut Interpolants,
+    ) -> Result<Vec<Vec<f64>>> {
         let all: Vec<usize> = (0..surface.width()).collect();
-        let patches: Vec<Option<Box<Patch>>> = (self.panels.par_iter().with_max_len(8))
-            .map(|panel| {
-                let worthwhile = self.outnumbers(panel, panel.bounds.orders(ORDER).iter().product());
-                worthwhile.then(|| Box::new(Patch::new(surface, panel.first_row, panel.bounds, panel.count, &all)))
+        let earlier: Vec<_> = self.panels.iter().map(|panel| known.0.remove(&panel.key)).collect();
+        let patches: Vec<Option<Box<Patch>>> = (self.panels.par_iter().zip(earlier).with_max_len(8))
+            .map(|(panel, earlier)| {
+                earlier.filter(|patch| !self.keeps_rows && patch.serves(panel)).or_else(|| {
+                    let worthwhile = self.outnumbers(panel, panel.bounds.orders(ORDER).iter().product());
+                    worthwhile.then(|| Box::new(Patch::new(surface, panel.first_row, panel.bounds, panel.count, &all)))
+                })
             })
             .collect();
 
@@ -74,7 +97,8 @@ impl Panels {
                 let mut filler = Filler { chunk, coordinates: read(chunk), columns, exact: Vec::new() };
                 for (panel, run) in chunk.runs() {
                     match &patches[panel] {
-                        Some(patch) => filler.interpolate(patch, run),
+                        Some(patch) if patch.bounds.covers(self.panels[panel].bounds) => filler.interpolate(patch, run),
+                        Some(patch) => filler.interpolate_inside(patch, run, &all),
                         None => filler.postpone(run, &all),
                     }
                 }
@@ -82,11 +106,27 @@ impl Panels {
             })
             .collect();
         outcomes.into_iter().collect::<Result<()>>()?;
+
+        // A patch with no extent holds the values of a row, not of a place.
+        let keyed = self.panels.iter().zip(patches).filter_map(|(panel, patch)| Some((panel.key, patch?)));
+        known.0 = keyed.filter(|(_, patch)| patch.bounds.orders(ORDER) != [1, 1]).collect();
         Ok(table)
     }
 }
 
 impl Patch {
+    /// Whether the panel's rows outside this box are likely to cost less than a new patch.
+    fn serves(&self, panel: &Panel) -> bool {
+        let (ours, theirs) = (self.bounds, panel.bounds);
+        let share_inside = |axis: usize| {
+            let overlap = ours.upper[axis].min(theirs.upper[axis]) - ours.lower[axis].max(theirs.lower[axis]);
+            let extent = theirs.upper[axis] - theirs.lower[axis];
+            if extent > 0.0 { overlap.max(0.0) / extent } else { f64::from(overlap >= 0.0) }
+        };
+        let outside = (1.0 - share_inside(0) * share_inside(1)) * panel.count as f64;
+        outside < theirs.orders(ORDER).iter().product::<usize>() as f64
+    }
+
     /// `count` is about how many rows the box holds.
     fn new(surface: &dyn Surface, row: usize, bounds: Bounds, count: usize, columns: &[usize]) -> Self {
         let orders = bounds.orders(ORDER);
@@ -165,6 +205,14 @@ impl<'a> Filler<'a> {
                 self.interpolate(&halves[1], &high);
             }
         }
+    }
+
+    /// For a patch that was made for other rows. Those outside it are never extrapolated.
+    fn interpolate_inside(&mut self, patch: &'a Patch, run: &[u16], columns: &'a [usize]) {
+        let (inside, outside): (Vec<u16>, Vec<u16>) =
+            run.iter().partition(|&&row| patch.bounds.contains(self.coordinates[usize::from(row)]));
+        self.interpolate(patch, &inside);
+        self.postpone(&outside, columns);
     }
 
     fn postpone(&mut self, run: &[u16], columns: &'a [usize]) {

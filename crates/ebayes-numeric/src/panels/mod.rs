@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use crate::in_parallel;
 use group::group_chunk;
-pub use interpolate::Surface;
+pub use interpolate::{Interpolants, Surface};
 pub use rule::Rule;
 
 /// Rows are grouped a chunk at a time, so that each pass stays in cache and `u16` can index it.
@@ -149,6 +149,15 @@ impl Bounds {
             self.lower = [0, 1].map(|axis| self.lower[axis].min(lower[axis]));
             self.upper = [0, 1].map(|axis| self.upper[axis].max(upper[axis]));
         }
+    }
+
+    #[inline(always)]
+    fn contains(&self, at: [f64; 2]) -> bool {
+        (0..2).all(|axis| self.lower[axis] <= at[axis] && at[axis] <= self.upper[axis])
+    }
+
+    fn covers(&self, other: Self) -> bool {
+        self.contains(other.lower) && self.contains(other.upper)
     }
 
     /// How many nodes each axis needs, where an axis with any extent needs `order`.

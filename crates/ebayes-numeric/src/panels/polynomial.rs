@@ -36,6 +36,7 @@ pub(super) fn point(index: usize) -> f64 {
     (PI * index as f64 / (ORDER - 1) as f64).cos()
 }
 
+#[derive(Debug)]
 pub(super) struct Polynomial {
     /// `[j][k]` multiplies vʲuᵏ.
     coefficients: Box<Square>,

@@ -39,7 +39,8 @@ impl Panels {
         for chunk in &self.chunks {
             chunk.runs().for_each(|(panel, run)| runs[panel].push((chunk.first_row, run)));
         }
-        let panels = self.panels.par_iter().zip(runs).filter(|(panel, _)| panel.key != APART);
+        // The fullest panels are met first, so long tasks would leave them all to one thread.
+        let panels = self.panels.par_iter().zip(runs).with_max_len(4).filter(|(panel, _)| panel.key != APART);
         let thinned = panels.flat_map_iter(|(panel, runs)| {
             let rows = runs.into_iter().flat_map(|(first, run)| run.iter().map(move |&row| first + usize::from(row)));
             let point = |row| Point { row, at: place(row).coordinates(), weight: weights.map_or(1.0, |all| all[row]) };

@@ -58,7 +58,7 @@ proptest! {
         let rows = Rows::new(seed, spread);
         let place = |row: usize| rows.place(row);
         let panels = Panels::new(rows.0.len(), place);
-        let (rule, table) = (panels.rule(place, None), panels.tabulate(place, &rows).unwrap());
+        let (rule, table) = (panels.rule(place, None), panels.tabulate(place, &rows, &mut Default::default()).unwrap());
         prop_assert!(rule.nodes().len() < rows.0.len() / 8);
         for (index, table) in table.iter().enumerate() {
             let exact: Vec<f64> = rows.0.iter().map(|&row| column(index, row)).collect();

@@ -2,16 +2,18 @@
 
 mod rank;
 mod request;
+mod shrinker;
 mod surface;
 
 use std::f64::consts::LOG10_E;
 
 use ebayes_core::{Error, Likelihood, PriorFor, Requirement, Result};
 use ebayes_expfam::Dataset;
-use ebayes_numeric::{Random, in_parallel, vectorized};
+use ebayes_numeric::{Interpolants, Random, in_parallel, vectorized};
 pub use rank::tail_rates;
 use rayon::prelude::*;
 pub use request::{Column, Request};
+pub use shrinker::Shrinker;
 use surface::{Posteriors, Quantity};
 
 /// Values transformed in one task.
@@ -61,6 +63,15 @@ impl Table {
 /// # Errors
 /// If a setting is outside its range, or a row is impossible under the prior.
 pub fn shrink<L: Dataset>(prior: &(impl PriorFor<L> + ?Sized), data: &L, request: &Request) -> Result<Table> {
+    shrink_with(prior, data, request, &mut Interpolants::default())
+}
+
+fn shrink_with<L: Dataset>(
+    prior: &(impl PriorFor<L> + ?Sized),
+    data: &L,
+    request: &Request,
+    known: &mut Interpolants,
+) -> Result<Table> {
     Requirement::OpenProbability.check("level", request.level)?;
     Requirement::Finite.check("threshold", request.threshold.unwrap_or(0.0))?;
     let mut sources = Vec::new();
@@ -74,7 +85,7 @@ pub fn shrink<L: Dataset>(prior: &(impl PriorFor<L> + ?Sized), data: &L, request
             quantities.push(quantity);
         }
     }
-    let mut values = data.tabulate(&Posteriors { prior, data, quantities: &quantities })?;
+    let mut values = data.tabulate(&Posteriors { prior, data, quantities: &quantities }, known)?;
     let index = |wanted: Quantity| quantities.iter().position(|&quantity| quantity == wanted);
 
     let mut columns = Vec::new();

@@ -1,4 +1,5 @@
-//! Shards that are summarised apart and fitted once give the fit of all the rows.
+//! Shards that are summarised apart and fitted once give the fit of all the rows, and
+//! batches that are shrunk in turn give their results.
 
 use ebayes::numeric::Random;
 use ebayes::*;
@@ -96,5 +97,26 @@ fn a_saved_digest_is_checked_and_exact() {
         ("1.5, ", "", "length"),
     ] {
         assert!(load(&saved.replace(from, to)).unwrap_err().to_string().contains(cause));
+    }
+}
+
+#[test]
+fn a_stream_of_batches_equals_the_rows() {
+    let prior = NormalMixture::new(0.0, [0.0, 0.5, 4.0], [0.8, 0.1, 0.1]).unwrap();
+    let request = Request::new([Column::Mean, Column::Sd, Column::Log10Lfsr]);
+    let mut shrinker = Shrinker::new(&prior, request.clone());
+    // The rows of each batch lie within, beside or beyond those of the one before.
+    let standard_errors: [fn(f64) -> f64; 7] =
+        [|_| 1.0, |_| 1.0, |_| 1.1, |u| 1.0 + 0.1 * u, |u| 1.0 + 0.11 * u, |_| 1.05, |u| 0.9 + 0.4 * u];
+    for (batch, se) in (0..).zip(standard_errors) {
+        let mut random = Random::new(3, batch);
+        let (estimates, se): (Vec<f64>, Vec<f64>) = (0..ROWS).map(|_| sparse_means(&mut random, se).into()).unzip();
+        let data = NormalMeans::new(estimates, se).unwrap();
+        let found = shrinker.shrink(&data).unwrap();
+        let exact = shrink(&prior, &data.row_by_row(), &request).unwrap();
+        for ((column, found), (_, exact)) in found.iter().zip(exact.iter()) {
+            let agree = |(found, exact): (&f64, &f64)| (found - exact).abs() <= 1e-8 * exact.abs().max(1.0);
+            assert!(found.iter().zip(exact).all(agree), "{column} in batch {batch}");
+        }
     }
 }

@@ -1,13 +1,15 @@
 //! The last pass: from the fits to results beside every row.
 
-use ebayes::numeric::in_parallel;
+use std::collections::HashMap;
+
 use ebayes::{Column, tail_rates};
+use rayon::prelude::*;
 
 use super::args::Args;
 use super::batch::{Batch, Batches, Part};
-use super::fitted::Results;
 use super::kinds::Kind;
 use super::learn::{Learnt, Rows};
+use super::rule::{Pass, Results};
 use crate::output::{Cells, Summary, TableWriter, counted, repeated_names};
 use crate::{Failure, Result};
 
@@ -41,7 +43,7 @@ impl<'a, L: Kind> Applier<'a, L> {
         let mut lacking = columns.clone();
         for part in learnt.rows.parts() {
             let Some(fitted) = &learnt.fits[part.group] else { continue };
-            let found = (fitted.rule)(&part.select(part.group, &[])?, &args.request(&lacking))?;
+            let found = fitted.rule.start(args.request(&lacking))(&part.select(part.group, &[])?)?;
             lacking.retain(|&column| found.iter().all(|found| found.0 != column));
         }
         if args.columns.is_none() {
@@ -66,7 +68,7 @@ impl<'a, L: Kind> Applier<'a, L> {
         let names = self.columns.iter().map(|column| column.name().as_bytes().to_vec());
         let names: Vec<Vec<u8>> = batches.reader().header().names().iter().cloned().chain(names).collect();
         if let Rows::Kept(batch) = &self.learnt.rows {
-            let results = self.results(batches, batch, &self.columns)?;
+            let results = Sweep::new(self, &self.columns).results(batches, batch)?;
             let locals = results.iter().filter(|found| ranked.iter().any(|&column| local(column) == found.0));
             self.rank(&ranked, locals.cloned().collect(), weights(batch))?;
             writer.header(names)?;
@@ -79,9 +81,10 @@ impl<'a, L: Kind> Applier<'a, L> {
         }
         writer.header(names)?;
         let unranked: Vec<Column> = self.columns.iter().copied().filter(|column| !ranked.contains(column)).collect();
+        let mut sweep = Sweep::new(self, &unranked);
         batches.rewind()?;
         while let Some(batch) = batches.next(false)? {
-            let results = self.results(batches, &batch, &unranked)?;
+            let results = sweep.results(batches, &batch)?;
             observe(&batch)?;
             self.write_batch(&batch, results, writer)?;
         }
@@ -97,35 +100,14 @@ impl<'a, L: Kind> Applier<'a, L> {
         summary.warn_all(repeated_names(batches.reader().header(), &names));
     }
 
-    /// The [`local`] form of each of `columns`, for every row of the batch's table.
-    fn results(&self, batches: &Batches<'_>, batch: &Batch<L>, columns: &[Column]) -> Result<Results> {
-        let mut locals: Vec<Column> = columns.iter().copied().map(local).collect();
-        locals.sort_by_key(|column| column.name());
-        locals.dedup();
-        let request = self.args.request(&locals);
-        let shrink = |part: &Part<L>| Some((self.learnt.fits.get(part.group)?.as_ref()?.rule)(part, &request));
-        let outcomes = in_parallel(batch.parts.len(), |part| shrink(&batch.parts[part]));
-        let mut tables = Vec::new();
-        for (part, outcome) in batch.parts.iter().zip(outcomes) {
-            tables.push(outcome.ok_or_else(changed)?.map_err(|error| batches.locate(error, &batch.table, &part.rows))?);
-        }
-
-        let len = batch.table.len();
-        let gather = |&column: &Column| {
-            let parts = batch.parts.iter().zip(&mut tables);
-            let found = parts.filter_map(|(part, table)| Some((&part.rows[..], take(table, column)?)));
-            (column, scatter(found, len))
-        };
-        Ok(locals.iter().map(gather).collect())
-    }
-
     fn rank_by_a_pass(&mut self, ranked: &[Column], batches: &mut Batches<'_>) -> Result<()> {
         let column = || Vec::with_capacity(self.learnt.total);
         let mut locals: Results = ranked.iter().map(|&ranked| (local(ranked), column())).collect();
         let mut all_weights = batches.roles.has("weight").then(column);
+        let mut sweep = Sweep::new(self, ranked);
         batches.rewind()?;
         while let Some(batch) = batches.next(false)? {
-            let mut results = self.results(batches, &batch, ranked)?;
+            let mut results = sweep.results(batches, &batch)?;
             locals.iter_mut().for_each(|(column, all)| all.extend(take(&mut results, *column).unwrap_or_default()));
             all_weights
                 .iter_mut()
@@ -155,6 +137,47 @@ impl<'a, L: Kind> Applier<'a, L> {
         let cells: Vec<Cells> = self.columns.iter().map(cells).collect::<Result<_>>()?;
         self.rows_written = rows.end;
         writer.beside(batch.table.blocks(), &cells)
+    }
+}
+
+/// Computes the [`local`] form of some columns, for one batch after another.
+struct Sweep<'a, L> {
+    learnt: &'a Learnt<L>,
+    args: &'a Args,
+    locals: Vec<Column>,
+    /// By group, and only for those of the latest batch, so that memory does not grow with the groups.
+    passes: HashMap<usize, Pass<'a, L>>,
+}
+
+impl<'a, L: Kind> Sweep<'a, L> {
+    fn new(applier: &Applier<'a, L>, columns: &[Column]) -> Self {
+        let mut locals: Vec<Column> = columns.iter().copied().map(local).collect();
+        locals.sort_by_key(|column| column.name());
+        locals.dedup();
+        Self { learnt: applier.learnt, args: applier.args, locals, passes: HashMap::new() }
+    }
+
+    /// A value for every row of the batch's table.
+    fn results(&mut self, batches: &Batches<'_>, batch: &Batch<L>) -> Result<Results> {
+        let resume = |part: &Part<L>| {
+            let rule = &self.learnt.fits.get(part.group)?.as_ref()?.rule;
+            Some(self.passes.remove(&part.group).unwrap_or_else(|| rule.start(self.args.request(&self.locals))))
+        };
+        let mut passes: Vec<Pass<'a, L>> = batch.parts.iter().map(resume).collect::<Option<_>>().ok_or_else(changed)?;
+        let outcomes: Vec<_> = passes.par_iter_mut().zip(&batch.parts).map(|(pass, part)| pass(part)).collect();
+        self.passes = batch.parts.iter().map(|part| part.group).zip(passes).collect();
+        let mut tables = Vec::new();
+        for (part, outcome) in batch.parts.iter().zip(outcomes) {
+            tables.push(outcome.map_err(|error| batches.locate(error, &batch.table, &part.rows))?);
+        }
+
+        let len = batch.table.len();
+        let gather = |&column: &Column| {
+            let parts = batch.parts.iter().zip(&mut tables);
+            let found = parts.filter_map(|(part, table)| Some((&part.rows[..], take(table, column)?)));
+            (column, scatter(found, len))
+        };
+        Ok(self.locals.iter().map(gather).collect())
     }
 }
 

@@ -3,15 +3,10 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use ebayes::{Candidate, Chosen, Column, Dataset, DynPrior, Fit, Parameter, PriorFor, Request, Warning};
+use ebayes::{Candidate, Chosen, Dataset, DynPrior, Fit, Parameter, PriorFor, Warning};
 use serde_json::{Map, Value, json};
 
-use super::batch::Part;
-
-/// Columns of results, one value for each row of a data set.
-pub(super) type Results = Vec<(Column, Vec<f64>)>;
-/// Gives those columns of a request that apply.
-pub(super) type Rule<L> = Arc<dyn Fn(&Part<L>, &Request) -> ebayes::Result<Results> + Send + Sync>;
+use super::rule::Rule;
 
 #[derive(Clone)]
 pub(super) struct Fitted<L> {
@@ -30,9 +25,7 @@ pub(super) struct Fitted<L> {
 impl<L: Dataset> From<Fit<DynPrior<L>>> for Fitted<L> {
     fn from(fit: Fit<DynPrior<L>>) -> Self {
         let fit = fit.map(Arc::<dyn PriorFor<L>>::from);
-        let prior = Arc::clone(fit.prior());
-        let rule: Rule<L> =
-            Arc::new(move |part, request| Ok(ebayes::shrink(&*prior, &part.data, request)?.into_columns()));
+        let rule = Rule::Posterior(Arc::clone(fit.prior()));
         let fitted = Self::new(&fit.prior().name(), rule, fit.warnings()).with_report(&fit);
         Self { parameters: parameters(fit.prior().parameters()), prior: Some(fit.into_prior()), ..fitted }
     }

@@ -1,7 +1,6 @@
 //! The models that are more than a family of priors, or need none.
 
 use std::any::Any;
-use std::sync::Arc;
 
 use ebayes::{
     Column, Counts, DynPrior, Family, FayHerriot, Hierarchy, Horseshoe, JamesStein, Likelihood, Means, Normal,
@@ -9,8 +8,9 @@ use ebayes::{
 };
 
 use super::args::{Args, Center, PriorName};
-use super::fitted::{Fitted, Results, Rule};
+use super::fitted::Fitted;
 use super::kinds::Learner;
+use super::rule::{Results, Rule};
 use crate::Result;
 
 pub(super) fn full_bayes(args: &Args) -> Result<Learner<NormalMeans>> {
@@ -38,7 +38,7 @@ pub(super) fn use_hierarchy_rule(fitted: &mut Fitted<NormalMeans>) {
     if let Some(hierarchy) =
         fitted.prior.as_deref().and_then(|prior| (prior as &dyn Any).downcast_ref::<Hierarchy>()).cloned()
     {
-        fitted.rule = Arc::new(move |part, request| Ok(hierarchy.shrink(&part.data, request)?.into_columns()));
+        fitted.rule = Rule::formula(move |part, request| Ok(hierarchy.shrink(&part.data, request)?.into_columns()));
     }
 }
 
@@ -48,8 +48,8 @@ pub(super) fn fay_herriot(args: &Args) -> Result<Learner<NormalMeans>> {
     Ok(Box::new(move |part| {
         let fit = family.fit(&part.data, &part.covariates)?;
         let model = fit.prior().clone();
-        let rule: Rule<_> =
-            Arc::new(move |part, request| Ok(model.shrink(&part.data, &part.covariates, request)?.into_columns()));
+        let rule =
+            Rule::formula(move |part, request| Ok(model.shrink(&part.data, &part.covariates, request)?.into_columns()));
         let mut fitted = Fitted::new("fay-herriot", rule, fit.warnings()).with_report(&fit);
         fitted.parameters.insert("intercept".into(), fit.prior().intercept().into());
         fitted.parameters.insert("slopes".into(), fit.prior().slopes().into());
@@ -85,7 +85,7 @@ pub(super) fn tweedie(args: &Args) -> Result<Learner<NormalMeans>> {
     Ok(Box::new(|part| {
         let fit = Tweedie::new().fit(&part.data)?;
         let (warnings, df) = (fit.warnings().to_vec(), fit.density().df());
-        let rule: Rule<_> = Arc::new(move |part, _| {
+        let rule = Rule::formula(move |part, _| {
             Ok(from_moments(fit.moments(&part.data)?.iter().map(|row| (Some(row.mean), row.sd()))))
         });
         let mut fitted = Fitted::new("tweedie", rule, &warnings);
@@ -100,7 +100,7 @@ pub(super) fn robbins(args: &Args) -> Result<Learner<Counts>> {
         let fit = Robbins::fit(&part.data)?;
         let warnings = fit.warnings().to_vec();
         let moments = move |&count: &f64| (fit.mean(count), fit.variance(count).map(f64::sqrt));
-        let rule: Rule<Counts> = Arc::new(move |part, _| Ok(from_moments(part.data.counts().iter().map(&moments))));
+        let rule = Rule::<Counts>::formula(move |part, _| Ok(from_moments(part.data.counts().iter().map(&moments))));
         Ok(Fitted::new("robbins", rule, &warnings))
     }))
 }

@@ -12,6 +12,7 @@ mod learn;
 mod methods;
 mod report;
 mod roles;
+mod rule;
 mod saved;
 
 use ebayes::{Counts, NormalMeans, Rates, StudentMeans, Variances};

@@ -6,8 +6,8 @@ use ebayes::numeric::in_parallel;
 
 use super::super::args::Args;
 use super::super::batch::{Batch, Part};
-use super::super::fitted::Results;
 use super::super::learn::Learnt;
+use super::super::rule::Results;
 use super::scale::{Drawn, Inputs};
 use crate::Result;
 use crate::input::{self, Table};
@@ -100,7 +100,7 @@ impl<'a, L: Drawn> Sample<'a, L> {
         let Some(Some(fitted)) = self.learnt.fits.get(part.group) else { return Ok(Vec::new()) };
         let columns: &[Column] =
             if fitted.prior.is_some() { &[Column::Mean] } else { &[Column::Mean, Column::Lower, Column::Upper] };
-        (fitted.rule)(part, &self.args.request(columns))
+        fitted.rule.start(self.args.request(columns))(part)
     }
 }
 

@@ -1,0 +1,51 @@
+use std::fmt;
+
+use ebayes_core::{PriorFor, Result};
+use ebayes_expfam::Dataset;
+use ebayes_numeric::Interpolants;
+
+use super::{Request, Table, shrink_with};
+
+/// [`shrink`](super::shrink) for rows that come in batches. Each batch uses the interpolation of the
+/// one before, so a costly prior is evaluated about once for the whole stream.
+///
+/// ```
+/// use ebayes_expfam::NormalMeans;
+/// use ebayes_priors::{Column, Normal, Request, Shrinker};
+///
+/// let prior = Normal::new(0.0, 1.0)?;
+/// let mut shrinker = Shrinker::new(&prior, Request::new([Column::Mean]));
+/// for batch in [[2.0, 4.0], [-6.0, 1.0]] {
+///     let table = shrinker.shrink(&NormalMeans::with_common_se(batch, 1.0)?)?;
+///     assert!((table.get(Column::Mean).unwrap()[0] - batch[0] / 2.0).abs() < 1e-12);
+/// }
+/// # Ok::<(), ebayes_core::Error>(())
+/// ```
+pub struct Shrinker<'a, L> {
+    prior: &'a dyn PriorFor<L>,
+    request: Request,
+    known: Interpolants,
+}
+
+impl<'a, L: Dataset> Shrinker<'a, L> {
+    /// One that has seen no rows.
+    pub fn new(prior: &'a dyn PriorFor<L>, request: Request) -> Self {
+        Self { prior, request, known: Interpolants::default() }
+    }
+
+    /// The table of the next batch. Its s-values and q-values rank this batch alone:
+    /// [`tail_rates`](super::tail_rates) ranks a whole stream.
+    ///
+    /// # Errors
+    /// As [`shrink`](super::shrink).
+    pub fn shrink(&mut self, data: &L) -> Result<Table> {
+        shrink_with(self.prior, data, &self.request, &mut self.known)
+    }
+}
+
+impl<L: Dataset> fmt::Debug for Shrinker<'_, L> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = formatter.debug_struct("Shrinker");
+        fields.field("prior", &self.prior.name()).field("request", &self.request).finish_non_exhaustive()
+    }
+}
