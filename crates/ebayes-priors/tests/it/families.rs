@@ -6,7 +6,7 @@ use ebayes_numeric::Random;
 use ebayes_priors::*;
 use proptest::prelude::*;
 
-use crate::support::{assert_near, seeded};
+use crate::support::{assert_near, column, seeded};
 
 const PARAMETRIC: usize = 6;
 const FAMILIES: usize = 10;
@@ -194,6 +194,23 @@ fn larger_families_fit_at_least_as_well() {
         for (smaller, larger) in [(0, 1), (2, 3), (1, 6), (3, 6), (4, 6), (5, 6), (6, 8), (8, 7), (7, 9)] {
             assert!(heights[smaller] <= heights[larger] + 1e-3, "{smaller} beats {larger} in {heights:?}");
         }
+    }
+}
+
+#[test]
+fn prostate_fits_reach_the_best_that_r_finds() {
+    let z = column(include_str!("../../../../examples/data/prostate.csv"), "z");
+    let data = NormalMeans::with_common_se(z, 1.0).unwrap();
+    let height = |family: DynFamily<NormalMeans>| family.fit(&data).unwrap().log_likelihood();
+    let in_r = |name| column(include_str!("../data/prostate_fits.csv"), name)[0];
+    for (index, name) in [(0, "normal"), (1, "point_normal"), (3, "point_laplace"), (4, "horseshoe")] {
+        assert_near(height(family(index, Some(0.0))), in_r(name), 1e-5);
+    }
+    assert_near(height(erase(Exponential::family().spiked())), in_r("point_exponential"), 1e-5);
+    // R's mixtures are held to a grid, so ours may be higher.
+    for (index, name) in [(6, "scale_mixture"), (7, "unimodal"), (8, "symmetric"), (9, "npmle")] {
+        let gain = height(family(index, Some(0.0))) - in_r(name);
+        assert!((-0.01..1.0).contains(&gain), "{name} gains {gain}");
     }
 }
 
