@@ -16,7 +16,7 @@ fn main() -> Result<()> {
     for rows in sizes_and_names(&[8, 20, 100]).0 {
         let se: Vec<f64> = (0..rows).map(|row| 0.7 * 2.0_f64.powf((row as f64 + 0.5) / rows as f64)).collect();
         let noise = se.iter().map(|se| se * se).sum::<f64>() / rows as f64;
-        let replicates = (4000 / rows).max(60);
+        let replicates = (4000 / rows).max(400);
         let raw_length = 2.0 * 1.96 * se.iter().sum::<f64>() * replicates as f64;
         for ratio in [0.1, 0.25, 1.0, 4.0] {
             let mut sums = [[0.0; 2]; 3];
