@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 FAMILIES = ["point-normal", "horseshoe", "npmle"]
-WITHOUT = {"best": [], "AVX2": ["avx512"], "SSE4.2": ["avx512", "avx2"]}
+WITHOUT = {"best": [], "AVX2": ["avx512"]}
 
 
 def build(disabled: list[str]) -> str:

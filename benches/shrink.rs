@@ -20,7 +20,7 @@ fn cases() -> Vec<Case> {
         case("point-normal", erase(Normal::family().spiked()), [6, 12, 500]),
         case("point-laplace", erase(Laplace::family().spiked()), [12, 50, 500]),
         case("horseshoe", erase(Horseshoe::family()), [15, 80, 500]),
-        case("student-t", erase(StudentT::family()), [0, 0, 0]),
+        case("student-t", erase(StudentT::family()), [0, 0, 500]),
         case("scale-mixture", erase(NormalMixture::family()), [15, 60, 0]),
         case("unimodal", erase(Unimodal::family()), [40, 200, 0]),
         case("npmle", erase(Npmle::new()), [40, 200, 5000]),
