@@ -2,11 +2,8 @@
 //!
 //! M(a, b, x) ~ Γ(b)/Γ(a) eˣ x⁻ᶜ Σ (c)ₖ (1 − a)ₖ/(k! xᵏ) + a part of size Γ(b)/Γ(c) x⁻ᵃ.
 
-use super::extended::Extended;
+use super::extended::{Extended, gamma};
 use crate::double_double::DoubleDouble;
-use crate::float::{round, sin_pi};
-use crate::gamma::{LN_SQRT_TAU, STIRLING_FROM, reciprocal_gamma, stirling_remainder};
-use core::f64::consts::PI;
 
 /// Beyond this, the error of a logarithm times a parameter would show.
 const MAX_PARAMETER: f64 = 1e5;
@@ -55,20 +52,4 @@ fn series(a: f64, c: f64, x: f64) -> Option<f64> {
         }
     }
     None
-}
-
-/// Γ(z) away from its poles, by Stirling's series, the recurrence or the reflection formula (DLMF §5.11 and §5.5).
-fn gamma(z: DoubleDouble) -> Extended {
-    if z.high >= STIRLING_FROM {
-        let exponent = (z - 0.5) * z.ln() - z + (LN_SQRT_TAU + stirling_remainder(z.high));
-        Extended::new(1.0).times_exp(exponent)
-    } else if z.high > 1.0 {
-        Extended::new(1.0 / reciprocal_gamma(z.high))
-    } else if z.high > -0.5 {
-        Extended::new(1.0 / reciprocal_gamma(z.high + 1.0)) / Extended::new(z.high)
-    } else {
-        let nearest = round(z.high);
-        let sine = sin_pi((z - nearest).high) * sin_pi(nearest + 0.5);
-        Extended::new(PI) / (Extended::new(sine) * gamma(-z + 1.0))
-    }
 }

@@ -1,8 +1,9 @@
-//! Signed numbers far outside the range of a double.
+//! Signed numbers far outside the range of a double, and the gamma function in that form.
 
 use crate::double_double::{DoubleDouble, LN_2};
-use crate::float::{exp, ln, power_of_two, round};
-use core::f64::consts::LOG2_E;
+use crate::float::{exp, ln, power_of_two, round, sin_pi};
+use crate::gamma::{LN_SQRT_TAU, STIRLING_FROM, reciprocal_gamma, stirling_remainder};
+use core::f64::consts::{LOG2_E, PI};
 use core::ops::{Div, Mul};
 use num_traits::Float;
 
@@ -69,5 +70,21 @@ impl Div for Extended {
     fn div(self, other: Self) -> Self {
         let quotient = Self { mantissa: self.mantissa / other.mantissa, ..self };
         quotient.times_power_of_two(-other.binary).times_exp(-other.natural)
+    }
+}
+
+/// Γ(z) away from its poles, by Stirling's series, the recurrence or the reflection formula (DLMF §5.11 and §5.5).
+pub(super) fn gamma(z: DoubleDouble) -> Extended {
+    if z.high >= STIRLING_FROM {
+        let exponent = (z - 0.5) * z.ln() - z + (LN_SQRT_TAU + stirling_remainder(z.high));
+        Extended::new(1.0).times_exp(exponent)
+    } else if z.high > 1.0 {
+        Extended::new(1.0 / reciprocal_gamma(z.high))
+    } else if z.high > -0.5 {
+        Extended::new(1.0 / reciprocal_gamma(z.high + 1.0)) / Extended::new(z.high)
+    } else {
+        let nearest = round(z.high);
+        let sine = sin_pi((z - nearest).high) * sin_pi(nearest + 0.5);
+        Extended::new(PI) / (Extended::new(sine) * gamma(-z + 1.0))
     }
 }

@@ -1,12 +1,15 @@
 //! Kummer's confluent hypergeometric function M(a, b, x).
 //!
 //! The power series and Kummer's transformation are in DLMF §13.2, and the expansion for large x is in DLMF §13.7.
-//! Raising the precision until the cancellation in the series is covered, in place of a method for each region, is our
-//! choice.
+//! Where the series cancels, recurrences in the parameters take its place. Where those are unstable, the precision is
+//! raised until the cancellation is covered.
 
 mod asymptotic;
 mod big_float;
+mod compensated;
 mod extended;
+mod positive;
+mod recurrence;
 mod series;
 
 use crate::double_double::DoubleDouble;
@@ -32,13 +35,15 @@ const NEARLY_INFINITE: f64 = 1e300;
 /// |---|---|
 /// | x > \|a\| + \|b − a\| + 30 | the asymptotic series, if it converges without cancellation |
 /// | a, b > 0 | the power series, whose terms are positive |
-/// | otherwise | the power series in 106 bits, then in 256 to 8192 bits until it has outlasted its own cancellation |
+/// | a short series | the power series in 106 bits |
+/// | otherwise | recurrences in a and b from positive values, in 106 bits |
+/// | where those lose too many digits | the power series in 256 to 8192 bits, until it has outlasted its own cancellation |
 ///
-/// The last method checks its own error, so M keeps its relative accuracy even beside a zero. It
-/// can take milliseconds when |a| and |x| are both near 1000. The result is NaN where the series
-/// would need more than 8192 bits or four million terms, which takes a parameter beyond ±1000.
+/// The last three methods check their own error, so M keeps its relative accuracy even beside a zero. The last is needed
+/// there and for some b < −|x|, and can take a millisecond. The result is NaN where the series would need more than
+/// 8192 bits or four million terms, which takes a parameter beyond ±1000.
 ///
-/// Worst measured relative error: 3.7·10⁻¹⁵ for 0 < a < b ≤ 50 and |x| ≤ 10⁴, and 2.7·10⁻¹⁴ for
+/// Worst measured relative error: 5.4·10⁻¹⁵ for 0 < a < b ≤ 50 and |x| ≤ 10⁴, and 2.4·10⁻¹⁴ for
 /// parameters and x of either sign up to 1000.
 ///
 /// ```

@@ -1,21 +1,24 @@
 //! The power series M(a, b, x) = Σ (a)ₖ xᵏ/((b)ₖ k!) (DLMF §13.2), in as much precision as its cancellation demands.
 //!
 //! Each attempt compares the size of its terms with their sum, and gives up if too few digits are left. The next
-//! attempt has about twice the precision.
+//! attempt has about twice the precision. The recurrences spare most arguments all but the first.
 
 use super::big_float::BigFloat;
 use super::extended::Extended;
+use super::positive::PositiveSeries;
+use super::recurrence;
 use crate::double_double::DoubleDouble;
 use crate::float::{power_of_two, sqrt};
 
 /// The limit on terms, which bounds the time. Each higher precision gets proportionally fewer.
 const MAX_TERMS: u32 = 1 << 22;
-/// Beyond this many terms, plain doubles collect too much rounding error.
-const MAX_PLAIN_TERMS: u32 = 2000;
+/// A series whose terms fall after fewer than this cancels by at most e to twice this power, which 106 bits can bear.
+const SHORT_LENGTH: f64 = 14.0;
 /// The sum is complete when the rest of the series is this many bits below it.
 const GUARD_BITS: i32 = 56;
-/// Arguments in this range cannot make one step of the plain series overflow or underflow.
-const ORDINARY: core::ops::Range<f64> = 1e-50..1e50;
+/// With b < 0 the terms fall, and rise again near k = −b. Once a term is below this share of the sum, the rest are
+/// scanned in plain doubles, which is far cheaper than summing them.
+const LOOK_AHEAD_SHARE: f64 = power_of_two(-GUARD_BITS - 8);
 /// A double-double term must stay in this range, where both of its parts are normal numbers.
 const DOUBLE_DOUBLE_RANGE: core::ops::Range<f64> = 1e-280..1e300;
 /// Each double-double term is taken to add a relative error of 2 to minus this power.
@@ -35,10 +38,16 @@ pub(super) fn sum(a: DoubleDouble, b: f64, x: f64) -> Option<Extended> {
     if length.is_nan() || length > f64::from(MAX_TERMS) {
         return None;
     }
-    let ordinary = |parameter: f64| ORDINARY.contains(&parameter);
-    let positive = ordinary(a.high) && ordinary(b) && ordinary(x);
-    (positive.then(|| series.positive()).flatten())
-        .or_else(|| series.in_double_double())
+    if let Some(PositiveSeries { sum, exponent, .. }) = PositiveSeries::sum(a, b, 0.0, x) {
+        return Some(Extended::new(sum).times_power_of_two(exponent));
+    }
+    // A short series is faster than the recurrences, and below b = −|x| they are seldom stable.
+    let first_attempts = if length < SHORT_LENGTH || b < -x.abs() {
+        series.in_double_double().or_else(|| recurrence::evaluate(a, b, x))
+    } else {
+        recurrence::evaluate(a, b, x).or_else(|| series.in_double_double())
+    };
+    first_attempts
         .or_else(|| series.in_limbs::<4>())
         .or_else(|| series.in_limbs::<8>())
         .or_else(|| series.in_limbs::<16>())
@@ -77,36 +86,47 @@ impl KummerSeries {
         }
     }
 
-    fn is_complete(&self, k: f64, term: f64, sum: f64) -> bool {
-        let negligible = sum.abs() * power_of_two(-GUARD_BITS);
-        term.abs() <= negligible && term.abs() * self.remainder_bound(k) <= negligible
+    /// Whether the terms after the k-th, which is this `share` of the sum, are bounded by a negligible amount.
+    fn is_last_term(&self, k: f64, share: f64) -> bool {
+        share * self.remainder_bound(k) <= power_of_two(-GUARD_BITS)
     }
 
-    /// For a, b, x > 0.
-    fn positive(&self) -> Option<Extended> {
-        let (ax, b, x) = (self.a * self.x, self.b, self.x);
-        let (mut term, mut sum, mut scale) = (1.0, 1.0, 0);
-        for k in (0..MAX_PLAIN_TERMS).map(f64::from) {
-            // a + k and b + k would round the same way for many k in a row; these forms do not.
-            term *= (k * x + ax.low + ax.high) / (b * (k + 1.0) + k * (k + 1.0));
-            sum += term;
-            if self.is_complete(k + 1.0, term, sum) {
-                return Some(Extended::new(sum).times_power_of_two(scale));
+    /// Whether the terms after the k-th, which is this `share` of the sum, turn out to be negligible.
+    fn stays_negligible(&self, first: f64, mut share: f64) -> bool {
+        let (mut total, mut lifts) = (0.0, 0);
+        for k in (first as u32..MAX_TERMS).map(f64::from) {
+            share *= ((self.a.high + k + self.a.low) * self.x / ((self.b + k) * (k + 1.0))).abs();
+            // The share is kept from underflow, since it may still rise by as much.
+            if share < power_of_two(-2 * RESCALE) {
+                return self.a.high + k + self.a.low == 0.0;
+            } else if share < power_of_two(-RESCALE) {
+                (share, lifts) = (share * power_of_two(RESCALE), lifts + 1);
+            } else if share > 1.0 && lifts > 0 {
+                (share, lifts) = (share * power_of_two(-RESCALE), lifts - 1);
             }
-            if sum > power_of_two(RESCALE) {
-                (term, sum) = (term * power_of_two(-RESCALE), sum * power_of_two(-RESCALE));
-                scale += i64::from(RESCALE);
+            let term = if lifts == 0 { share } else { share * power_of_two(-RESCALE) };
+            total += term;
+            if total.is_nan() || total > power_of_two(-GUARD_BITS) {
+                return false;
+            }
+            if self.is_last_term(k + 1.0, term) {
+                return true;
             }
         }
-        None
+        false
     }
 
     fn in_double_double(&self) -> Option<Extended> {
         let (mut term, mut sum) = (DoubleDouble::new(1.0), DoubleDouble::new(1.0));
-        let (mut total, mut scale) = (1.0, 0);
+        let (mut total, mut scale, mut has_looked_ahead) = (1.0, 0, false);
         for k in (0..MAX_TERMS).map(f64::from) {
             let upper = self.a + k;
-            if upper.high == 0.0 || self.is_complete(k, term.high, sum.high) {
+            let share = (term.high / sum.high).abs();
+            let mut is_complete = share <= power_of_two(-GUARD_BITS) && self.is_last_term(k, share);
+            if !is_complete && !has_looked_ahead && share < LOOK_AHEAD_SHARE {
+                (is_complete, has_looked_ahead) = (self.stays_negligible(k, share), true);
+            }
+            if upper.high == 0.0 || is_complete {
                 let error = total * (k + 1.0) * power_of_two(-DOUBLE_DOUBLE_BITS);
                 return (error < MAX_ERROR * sum.high.abs()).then(|| Extended::new(sum.high).times_power_of_two(scale));
             }
