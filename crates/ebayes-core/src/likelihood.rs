@@ -73,6 +73,12 @@ pub trait Likelihood: Send + Sync + 'static {
         }
     }
 
+    /// As [`ln_likelihood_into`](Self::ln_likelihood_into), but a term that does not depend on the effect may be left out.
+    #[doc(hidden)]
+    fn ln_likelihood_kernel_into(&self, start: usize, effect: f64, out: &mut [f64]) {
+        self.ln_likelihood_into(start, effect, out);
+    }
+
     /// Replaces each of `effects` by the row's log-likelihood there, less that at its [`peak`](Self::peak). Quadratures
     /// over the effect spend their time here.
     #[doc(hidden)]

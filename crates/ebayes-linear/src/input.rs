@@ -3,6 +3,8 @@
 use ebayes_core::{Error, Requirement, Result};
 use ndarray::ArrayView2;
 
+use crate::matrix::largest_in_slice;
+
 /// The largest value, and the smallest spread, that a column may have. Between them, the square of a product or a
 /// ratio of two values neither overflows nor underflows.
 pub(crate) const LARGEST: f64 = 1e75;
@@ -39,7 +41,7 @@ impl ColumnNames {
 pub(crate) fn check_matrix(x: ArrayView2<'_, f64>, columns: usize, names: &ColumnNames) -> Result<()> {
     Error::check_length("a row of x", columns, x.ncols())?;
     // This pass has no early exit, so it vectorises. The second pass only finds the value to report.
-    if x.fold(true, |valid, value| valid & (value.abs() <= LARGEST)) {
+    if x.as_slice_memory_order().is_some_and(|values| largest_in_slice(values) <= LARGEST) {
         return Ok(());
     }
     x.indexed_iter().try_for_each(|((row, column), &value)| check_value(&|| names.of(column), row, value))

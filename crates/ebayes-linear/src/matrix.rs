@@ -2,9 +2,11 @@
 //!
 //! Parallel work is cut by the shape of the data alone, so the number of threads never changes a result.
 
-use ebayes_numeric::{dot, vectorized};
+use std::ops::Range;
+
+use ebayes_numeric::{dot, dot_four, vectorized};
 use faer::{Accum, MatMut, MatRef};
-use ndarray::ArrayView2;
+use ndarray::{ArrayView2, ArrayViewMut1, Axis};
 
 use crate::linalg::{lower_gram, multiply};
 use crate::parallel::{for_each_chunk, join};
@@ -14,9 +16,10 @@ pub(crate) const MULTIPLICATIONS_PER_TASK: usize = 1 << 17;
 /// The same for a task that rewrites values, which takes several passes over each.
 const VALUES_PER_TASK: usize = MULTIPLICATIONS_PER_TASK / 8;
 /// The fewest rows of a product that go to a thread of their own. Shorter pieces make faer's kernels less efficient.
-const PRODUCT_ROWS_PER_TASK: usize = 512;
+const PRODUCT_ROWS_PER_TASK: usize = 384;
 /// The same for a Gram matrix, where each piece also costs a result of its own that must be added to the others.
 const GRAM_ROWS_PER_TASK: usize = 1024;
+const LARGE_GRAM: usize = 256;
 /// A matrix is copied in tiles of this shape, which stay in the cache whether the source is held by rows or columns.
 const TILE_COLUMNS: usize = 16;
 const TILE_ROWS: usize = 256;
@@ -66,9 +69,10 @@ impl Matrix {
         let mut copy = Self::zeros(rows, columns);
         for_each_chunk(&mut copy.values, TILE_COLUMNS * rows.max(1), &|strip, strip_values| {
             for first_row in (0..rows).step_by(TILE_ROWS) {
+                let tile = first_row..rows.min(first_row + TILE_ROWS);
                 for (j, out) in (TILE_COLUMNS * strip..).zip(strip_values.chunks_mut(rows)) {
-                    let column = source.column(j);
-                    (first_row..rows.min(first_row + TILE_ROWS)).for_each(|i| out[i] = column[i]);
+                    let column = source.column(j).slice_axis_move(Axis(0), tile.clone().into());
+                    ArrayViewMut1::from(&mut out[tile.clone()]).assign(&column);
                 }
             }
         });
@@ -116,6 +120,11 @@ impl Matrix {
         Self::from_fn(rows.len(), self.columns, |i, j| self.column(j)[rows[i]])
     }
 
+    pub(crate) fn row_block(&self, rows: Range<usize>) -> Self {
+        let values = (0..self.columns).map(|j| &self.column(j)[rows.clone()]).collect::<Vec<_>>().concat();
+        Self { values, rows: rows.len(), columns: self.columns }
+    }
+
     pub(crate) fn select_columns(&self, columns: &[usize]) -> Self {
         let values = columns.iter().map(|&j| self.column(j)).collect::<Vec<_>>().concat();
         Self { values, rows: self.rows, columns: columns.len() }
@@ -127,7 +136,7 @@ impl Matrix {
     }
 
     pub(crate) fn largest_magnitude(&self) -> f64 {
-        largest_magnitude(self.values.iter().copied())
+        largest_in_slice(&self.values)
     }
 
     pub(crate) fn view(&self) -> MatRef<'_, f64> {
@@ -140,8 +149,16 @@ impl Matrix {
 
     /// Adds Av to `out`, for the vector v that has these entries.
     pub(crate) fn add_columns(&self, entries: &[SparseEntry], out: &mut [f64]) {
+        let (fours, rest) = entries.as_chunks::<4>();
         vectorized! {
-            for entry in entries {
+            for [a, b, c, d] in fours {
+                let first_pair = self.column(a.column).iter().zip(self.column(b.column));
+                let second_pair = self.column(c.column).iter().zip(self.column(d.column));
+                for ((out, (of_a, of_b)), (of_c, of_d)) in out.iter_mut().zip(first_pair).zip(second_pair) {
+                    *out = *out + a.value * of_a + b.value * of_b + c.value * of_c + d.value * of_d;
+                }
+            }
+            for entry in rest {
                 add_scaled(out, entry.value, self.column(entry.column));
             }
         }
@@ -152,6 +169,21 @@ impl Matrix {
         let mut out = vec![0.0; self.rows];
         self.add_columns(&all_entries(v), &mut out);
         out
+    }
+
+    /// Calls `found(j, product)` with the inner product of `v` and each of the `columns`. It vectorises inside [`vectorized!`].
+    #[inline(always)]
+    pub(crate) fn for_each_product(&self, columns: &[usize], v: &[f64], mut found: impl FnMut(usize, f64)) {
+        let (fours, rest) = columns.as_chunks::<4>();
+        for &[a, b, c, d] in fours {
+            let products = dot_four(v, [self.column(a), self.column(b), self.column(c), self.column(d)]);
+            for (j, product) in [a, b, c, d].into_iter().zip(products) {
+                found(j, product);
+            }
+        }
+        for &j in rest {
+            found(j, dot(self.column(j), v));
+        }
     }
 
     /// Aᵀv.
@@ -181,6 +213,13 @@ pub(crate) fn sum_of_squares(v: &[f64]) -> f64 {
     vectorized! { dot(v, v) }
 }
 
+/// The largest absolute value. Sizes order as their bits do, and a maximum of integers vectorises. NaN counts as largest.
+pub(crate) fn largest_in_slice(values: &[f64]) -> f64 {
+    f64::from_bits(
+        vectorized! { values.iter().fold(0, |most, value| i64::max(most, value.abs().to_bits() as i64)) } as u64
+    )
+}
+
 pub(crate) fn largest_magnitude(values: impl IntoIterator<Item = f64>) -> f64 {
     values.into_iter().fold(0.0, |most, value| if value.abs() > most { value.abs() } else { most })
 }
@@ -205,7 +244,7 @@ fn fill_product(out: MatMut<'_, f64>, a: MatRef<'_, f64>, b: MatRef<'_, f64>) {
 
 /// AᵀA.
 pub(crate) fn gram(a: MatRef<'_, f64>) -> Matrix {
-    let mut out = lower_triangle_of_gram(a);
+    let mut out = lower_triangle_of_gram(a, true);
     let size = out.rows;
     for j in 0..size {
         for i in 0..j {
@@ -216,16 +255,17 @@ pub(crate) fn gram(a: MatRef<'_, f64>) -> Matrix {
 }
 
 /// A tall matrix is halved by rows, and the Gram matrices of the halves are computed in parallel and added.
-fn lower_triangle_of_gram(a: MatRef<'_, f64>) -> Matrix {
+fn lower_triangle_of_gram(a: MatRef<'_, f64>, is_whole: bool) -> Matrix {
     let (size, half) = (a.ncols(), a.nrows() / 2);
-    if half < size.max(GRAM_ROWS_PER_TASK) {
+    // The halves of a large square matrix are worth their results too, but no further division is.
+    if half < if is_whole && size >= LARGE_GRAM { size / 4 } else { size.max(GRAM_ROWS_PER_TASK) } {
         let mut out = Matrix::zeros(size, size);
         lower_gram(out.view_mut(), a);
         return out;
     }
     let (top, bottom) = a.split_at_row(half);
     let (mut sum, mut rest) = (Matrix::zeros(0, 0), Matrix::zeros(0, 0));
-    join(&mut || sum = lower_triangle_of_gram(top), &mut || rest = lower_triangle_of_gram(bottom));
+    join(&mut || sum = lower_triangle_of_gram(top, false), &mut || rest = lower_triangle_of_gram(bottom, false));
     add_scaled(&mut sum.values, 1.0, &rest.values);
     sum
 }

@@ -42,14 +42,17 @@ impl Cholesky {
     /// false, and changes nothing, if A would not stay positive definite.
     #[must_use]
     pub fn push(&mut self, entry: impl Fn(usize) -> f64) -> bool {
-        self.push_row((0..=self.size()).map(entry).collect())
+        self.push_row((0..=self.size()).map(entry).collect(), LEAST_RELATIVE_PIVOT)
     }
 
-    fn push_row(&mut self, mut row: Vec<f64>) -> bool {
+    /// As [`push`](Self::push), if the new pivot is above `least_share` of the diagonal entry.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn push_row(&mut self, mut row: Vec<f64>, least_share: f64) -> bool {
         let size = self.size();
         self.solve_lower(&mut row[..size]);
         let pivot = row[size] - dot(&row[..size], &row[..size]);
-        let positive = pivot > LEAST_RELATIVE_PIVOT * row[size].abs() && pivot.is_finite();
+        let positive = pivot > least_share * row[size].abs() && pivot.is_finite();
         if positive {
             row[size] = pivot.sqrt();
             self.rows.push(row);
@@ -66,14 +69,30 @@ impl Cholesky {
         // Each later row now has one entry beyond the diagonal. A rotation of two columns sets it to 0, and must then
         // be applied to the rows below.
         let mut rotations: Vec<(f64, f64)> = Vec::with_capacity(self.size() - index);
-        for (i, row) in self.rows.iter_mut().enumerate().skip(index) {
-            for (j, &(cos, sin)) in (index..).zip(&rotations) {
-                (row[j], row[j + 1]) = (cos * row[j] + sin * row[j + 1], cos * row[j + 1] - sin * row[j]);
+        let rotate = |row: &mut [f64], j: usize, (cos, sin): (f64, f64)| {
+            (row[j], row[j + 1]) = (cos * row[j] + sin * row[j + 1], cos * row[j + 1] - sin * row[j]);
+        };
+        for rows in self.rows[index..].chunks_mut(4) {
+            // Along one row each rotation waits for the last, so four rows are rotated side by side.
+            let mut shared = 0;
+            if let [a, b, c, d] = rows {
+                let (a, b, c, d) = (&mut a[..], &mut b[..], &mut c[..], &mut d[..]);
+                for (j, &rotation) in (index..).zip(&rotations) {
+                    rotate(a, j, rotation);
+                    rotate(b, j, rotation);
+                    rotate(c, j, rotation);
+                    rotate(d, j, rotation);
+                }
+                shared = rotations.len();
             }
-            let length = row[i].hypot(row[i + 1]);
-            rotations.push((row[i] / length, row[i + 1] / length));
-            row[i] = length;
-            row.pop();
+            for row in rows {
+                (index..).zip(&rotations).skip(shared).for_each(|(j, &rotation)| rotate(row, j, rotation));
+                let i = index + rotations.len();
+                let length = row[i].hypot(row[i + 1]);
+                rotations.push((row[i] / length, row[i + 1] / length));
+                row[i] = length;
+                row.pop();
+            }
         }
     }
 

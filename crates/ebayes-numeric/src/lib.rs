@@ -27,6 +27,8 @@ pub use integrate::Integral;
 pub use interrupt::{Interrupt, stop_if_interrupted};
 pub use mixture::{Components, Mixing, MixtureSearch};
 pub use newton::{Coordinate, Maximum, maximize};
+#[doc(hidden)]
+pub use panels::BoxInterpolant;
 pub use panels::{Interpolants, Node, PanelCoordinates, Panels, QuadratureRule, Surface};
 pub use parallel::in_parallel;
 #[doc(hidden)]
@@ -38,4 +40,6 @@ pub use saddlepoint::{BINOMIAL_BLOCK, ln_binomials};
 pub use saddlepoint::{ln_binomial, ln_poisson, poisson_fall};
 pub use scalar::{Scan, find_root, maximize_scalar};
 pub use spline::NaturalSpline;
+#[doc(hidden)]
+pub use vector::dot_four;
 pub use vector::{dispatch, dot};

@@ -131,6 +131,16 @@ impl Likelihood for NormalMeans {
         }
     }
 
+    fn ln_likelihood_kernel_into(&self, start: usize, effect: f64, out: &mut [f64]) {
+        let rows = start..start + out.len();
+        let se = self.se.slice(rows.clone());
+        vectorized! {
+            for ((value, estimate), se) in out.iter_mut().zip(&self.estimates[rows]).zip(&*se) {
+                *value = -0.5 * ((estimate - effect) / se).powi(2);
+            }
+        }
+    }
+
     fn ln_relative_likelihoods(&self, row: usize, effects: &mut [f64]) {
         let (estimate, inverse_se) = (self.estimates[row], self.se(row).recip());
         effects.iter_mut().for_each(|effect| *effect = -0.5 * ((estimate - *effect) * inverse_se).powi(2));

@@ -3,7 +3,7 @@
 //! The factor is updated as a column enters or leaves, which costs O(k²) with k active columns, where factoring anew
 //! would cost O(k³). In these modules a column's *correlation* is its inner product with the residual, xⱼᵀr.
 
-use ebayes_numeric::{Cholesky, dot, vectorized};
+use ebayes_numeric::{Cholesky, dot_four, vectorized};
 
 use super::data::Regression;
 use crate::matrix::{Matrix, SparseEntry, gram, largest_magnitude, sum_of_squares};
@@ -19,7 +19,7 @@ pub(super) const GRID_SIZE: usize = 100;
 const WIDE_GRID_RATIO: f64 = 1e-2;
 const TALL_GRID_RATIO: f64 = 1e-4;
 
-/// XᵀX, which is stored if it is smaller than X, and otherwise computed as it is needed.
+/// XᵀX, which is usually stored if it is smaller than X, and otherwise computed as it is needed.
 pub(super) struct InnerProducts<'a> {
     x: &'a Matrix,
     pub(super) stored: Option<Matrix>,
@@ -29,9 +29,13 @@ pub(super) struct InnerProducts<'a> {
 
 impl<'a> InnerProducts<'a> {
     pub(super) fn new(data: &'a Regression) -> Self {
+        Self::stored_if(data, !data.is_wide())
+    }
+
+    pub(super) fn stored_if(data: &'a Regression, is_stored: bool) -> Self {
         let x = &data.x;
         let squared_norms = (0..x.columns()).map(|j| sum_of_squares(x.column(j))).collect();
-        Self { x, stored: (!data.is_wide()).then(|| gram(x.view())), squared_norms }
+        Self { x, stored: is_stored.then(|| gram(x.view())), squared_norms }
     }
 
     /// The inner product of column `j` with each of `columns`.
@@ -39,13 +43,24 @@ impl<'a> InnerProducts<'a> {
         if let Some(gram) = &self.stored {
             return columns.iter().map(|&i| gram.column(j)[i]).collect();
         }
-        let mut products = vec![0.0; columns.len()];
+        let mut products = Vec::with_capacity(columns.len() + 1);
+        vectorized! { self.x.for_each_product(columns, self.x.column(j), |_, product| products.push(product)) }
+        products
+    }
+
+    /// Writes the inner products of each of `columns` with up to four `others` to that column's entry of `out`. Each column
+    /// is then read from memory once for all four.
+    pub(super) fn with_four(&self, columns: &[usize], others: &[usize], out: &mut [[f64; 4]]) {
+        let others: [usize; 4] = std::array::from_fn(|k| others[k.min(others.len() - 1)]);
+        if let Some(gram) = &self.stored {
+            return columns.iter().for_each(|&i| out[i] = others.map(|j| gram.column(j)[i]));
+        }
+        let others = others.map(|j| self.x.column(j));
         vectorized! {
-            for (product, &i) in products.iter_mut().zip(columns) {
-                *product = dot(self.x.column(i), self.x.column(j));
+            for &i in columns {
+                out[i] = dot_four(self.x.column(i), others);
             }
         }
-        products
     }
 
     /// XᵀXv, for the vector v that has these entries.
@@ -72,12 +87,13 @@ impl ActiveSet {
 
     /// Adds column `j` and returns true, unless it depends on the active columns.
     pub(super) fn push(&mut self, products: &InnerProducts<'_>, j: usize) -> bool {
-        let diagonal = products.squared_norms[j] + self.ridge;
-        let off_diagonal = products.with_column(&self.columns, j);
-        let mut within_span = off_diagonal.clone();
-        self.factor.solve_lower(&mut within_span);
-        let is_independent = diagonal - sum_of_squares(&within_span) > DEPENDENT_SHARE * diagonal;
-        let is_added = is_independent && self.factor.push(|i| off_diagonal.get(i).copied().unwrap_or(diagonal));
+        self.push_known(products, j, products.with_column(&self.columns, j))
+    }
+
+    /// The same, given its inner products with them.
+    pub(super) fn push_known(&mut self, products: &InnerProducts<'_>, j: usize, mut row: Vec<f64>) -> bool {
+        row.push(products.squared_norms[j] + self.ridge);
+        let is_added = self.factor.push_row(row, DEPENDENT_SHARE);
         if is_added {
             self.columns.push(j);
         }

@@ -124,7 +124,7 @@ impl Lasso {
     pub fn path(&self, data: &Regression, penalties: &[f64]) -> Result<Vec<LassoFit>> {
         self.check()?;
         let penalties = Requirement::NonNegative.collect("penalties", penalties)?;
-        let mut descent = CoordinateDescent::new(data);
+        let mut descent = CoordinateDescent::new(data, self.l1_ratio == 1.0);
         Ok(penalties.into_iter().map(|penalty| self.solve(data, &mut descent, penalty)).collect())
     }
 
@@ -140,7 +140,7 @@ impl Lasso {
 
     /// The fit at one penalty, reached through the larger penalties of `grid`.
     fn fit_at(&self, data: &Regression, grid: &[f64], penalty: f64) -> LassoFit {
-        let mut descent = CoordinateDescent::new(data);
+        let mut descent = CoordinateDescent::new(data, self.l1_ratio == 1.0);
         for &larger in grid.iter().step_by(WARM_START_STRIDE).take_while(|&&larger| larger > penalty) {
             self.solve(data, &mut descent, larger);
         }

@@ -8,13 +8,13 @@
 //! z = Uᵀy and the removed shares rₖ = L/(dₖ² + L), those additions are Σₖ Uᵢₖrₖzₖ and Σₖ Uᵢₖ²rₖ.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
-use ebayes_numeric::vectorized;
+use ebayes_numeric::{in_parallel, vectorized};
 
 use super::data::Regression;
 use super::spectrum::{SingularDirection, Spectrum};
-use crate::matrix::{Matrix, product};
-use crate::parallel::join;
+use crate::matrix::{Matrix, add_scaled, product, sum_of_squares};
 
 /// Least squares is taken to pass through a row whose 1 − hᵢᵢ is below this. The leverages have about nine digits
 /// when they come from a Gram matrix, so a smaller value could be all rounding error.
@@ -34,13 +34,14 @@ pub(super) fn generalized_error(spectrum: &Spectrum<'_>, least_squares_rss: f64,
     spectrum.data.rows() as f64 * rss / (residual_df * residual_df)
 }
 
+/// Rows whose errors are found together. Their part of U then stays in the cache while it is squared and multiplied.
+const ROWS_PER_TASK: usize = 192;
+
 /// What the exact error needs at every penalty.
 pub(super) struct LeaveOneOut<'a> {
     spectrum: &'a Spectrum<'a>,
-    /// U, and the squares of its entries.
+    /// U.
     left: Cow<'a, Matrix>,
-    left_squares: Matrix,
-    least_squares: Vec<LeastSquaresRow>,
 }
 
 /// One row under least squares.
@@ -52,51 +53,66 @@ struct LeastSquaresRow {
 
 impl<'a> LeaveOneOut<'a> {
     pub(super) fn new(spectrum: &'a Spectrum<'a>) -> Self {
-        let left = spectrum.left();
-        let mut left_squares = Matrix::zeros(left.rows(), left.columns());
-        left_squares.for_each_column(&|k, squares| {
-            vectorized! { squares.iter_mut().zip(left.column(k)).for_each(|(square, u)| *square = u * u) }
-        });
-        let leverages = left_squares.times(&vec![1.0; left.columns()]);
-        let mut least_squares = Vec::with_capacity(leverages.len());
-        for (row, (leverage, &residual)) in leverages.iter().zip(&spectrum.least_squares_residuals).enumerate() {
-            let intercept_gap = intercept_leverage_gap(spectrum.data, row);
-            let leverage_gap = intercept_gap - leverage;
-            // A row that holds most of the weight starts from a small gap, and its rounding error is in proportion.
-            let rounding_error = FULL_LEVERAGE_GAP * (2.0 * intercept_gap).min(1.0);
-            least_squares.push(if spectrum.interpolates() || leverage_gap < rounding_error {
-                LeastSquaresRow { residual: 0.0, leverage_gap: 0.0 }
-            } else {
-                LeastSquaresRow { residual, leverage_gap }
-            });
-        }
-        Self { spectrum, left, left_squares, least_squares }
+        Self { spectrum, left: spectrum.left() }
     }
 
     /// The mean of (eᵢ/(1 − hᵢᵢ))² at each penalty.
     pub(super) fn errors(&self, penalties: &[f64]) -> Vec<f64> {
         let Spectrum { eigenvalues, projections, .. } = self.spectrum;
-        // These matrices have a row for each singular vector and a column for each penalty.
-        let share = |k: usize, l: usize| (1.0 + eigenvalues[k] / penalties[l]).recip().max(LEAST_REMOVED_SHARE);
-        let removed_shares = Matrix::from_fn(eigenvalues.len(), penalties.len(), share);
-        let removed_fits = Matrix::from_fn(eigenvalues.len(), penalties.len(), |k, l| share(k, l) * projections[k]);
-
-        // These have a row for each row of the data.
-        let (mut added_residuals, mut added_gaps) = (Matrix::zeros(0, 0), Matrix::zeros(0, 0));
-        let mut find_residuals = || added_residuals = product(self.left.view(), removed_fits.view());
-        let mut find_gaps = || added_gaps = product(self.left_squares.view(), removed_shares.view());
-        join(&mut find_residuals, &mut find_gaps);
-
-        let error = |l: usize| {
-            let mut squares = 0.0;
-            for ((row, residual), gap) in
-                self.least_squares.iter().zip(added_residuals.column(l)).zip(added_gaps.column(l))
-            {
-                squares += ((row.residual + residual) / (row.leverage_gap + gap)).powi(2);
-            }
-            squares / self.least_squares.len() as f64
+        // These matrices have a row for each singular vector and a column for each penalty. A last column of shares, which
+        // are 1, gives the leverages.
+        let share = |k: usize, l: usize| {
+            penalties.get(l).map_or(1.0, |penalty| (1.0 + eigenvalues[k] / penalty).recip().max(LEAST_REMOVED_SHARE))
         };
-        (0..penalties.len()).map(error).collect()
+        let removed_shares = Matrix::from_fn(eigenvalues.len(), penalties.len() + 1, share);
+        let removed_fits =
+            Matrix::from_fn(eigenvalues.len(), penalties.len(), |k, l| removed_shares.column(l)[k] * projections[k]);
+
+        let row_count = self.left.rows();
+        let of_task = |task: usize| {
+            let rows = task * ROWS_PER_TASK..row_count.min((task + 1) * ROWS_PER_TASK);
+            self.sums_of_squares(rows, &removed_fits, &removed_shares)
+        };
+        let mut errors = vec![0.0; penalties.len()];
+        for sums in in_parallel(row_count.div_ceil(ROWS_PER_TASK), of_task) {
+            add_scaled(&mut errors, (row_count as f64).recip(), &sums);
+        }
+        errors
+    }
+
+    /// Σ (eᵢ/(1 − hᵢᵢ))² over some rows, at each penalty.
+    fn sums_of_squares(&self, rows: Range<usize>, removed_fits: &Matrix, removed_shares: &Matrix) -> Vec<f64> {
+        let mut left = self.left.row_block(rows.clone());
+        let mut residuals = product(left.view(), removed_fits.view());
+        for k in 0..left.columns() {
+            left.column_mut(k).iter_mut().for_each(|u| *u *= *u);
+        }
+        let added_gaps = product(left.view(), removed_shares.view());
+        let leverages = added_gaps.column(removed_fits.columns());
+        let least_squares: Vec<LeastSquaresRow> =
+            rows.zip(leverages).map(|(row, &leverage)| self.least_squares_row(row, leverage)).collect();
+
+        let sum_at = |l: usize| {
+            let ratios = residuals.column_mut(l);
+            vectorized! {
+                for ((added, row), added_gap) in ratios.iter_mut().zip(&least_squares).zip(added_gaps.column(l)) {
+                    *added = (row.residual + *added) / (row.leverage_gap + added_gap);
+                }
+            }
+            sum_of_squares(ratios)
+        };
+        (0..removed_fits.columns()).map(sum_at).collect()
+    }
+
+    fn least_squares_row(&self, row: usize, leverage: f64) -> LeastSquaresRow {
+        let intercept_gap = intercept_leverage_gap(self.spectrum.data, row);
+        let leverage_gap = intercept_gap - leverage;
+        // A row that holds most of the weight starts from a small gap, and its rounding error is in proportion.
+        let rounding_error = FULL_LEVERAGE_GAP * (2.0 * intercept_gap).min(1.0);
+        if self.spectrum.interpolates() || leverage_gap < rounding_error {
+            return LeastSquaresRow { residual: 0.0, leverage_gap: 0.0 };
+        }
+        LeastSquaresRow { residual: self.spectrum.least_squares_residuals[row], leverage_gap }
     }
 }
 

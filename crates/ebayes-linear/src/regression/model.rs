@@ -20,7 +20,8 @@ impl LinearModel {
     /// From the coefficients of the scaled columns. Those not listed are 0.
     pub(super) fn new(units: &Arc<OriginalUnits>, scaled: &[SparseEntry]) -> Self {
         let coefficients = units.restore(scaled);
-        let shift: f64 = units.kept.iter().zip(&units.centers).map(|(&j, center)| coefficients[j] * center).sum();
+        let shift: f64 =
+            scaled.iter().map(|entry| coefficients[units.kept[entry.column]] * units.centers[entry.column]).sum();
         Self { intercept: units.response_center - shift, coefficients, units: Arc::clone(units) }
     }
 

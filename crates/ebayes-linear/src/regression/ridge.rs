@@ -6,7 +6,7 @@
 //! end of the grid is reported with a warning.
 
 use ebayes_core::{Requirement, Result, Warning, WarningKind};
-use ebayes_numeric::{Scan, in_parallel};
+use ebayes_numeric::{BoxInterpolant, Scan, in_parallel};
 use ndarray::{Array1, AsArray, Ix2};
 
 use super::data::Regression;
@@ -19,6 +19,8 @@ use crate::validation::{ErrorCurve, Folds};
 
 /// The accuracy of the chosen ln L. The error is flat at its minimum, so rounding hides much smaller changes.
 const LN_PENALTY_TOLERANCE: f64 = 1e-7;
+/// The relative error allowed in the interpolated error. It is analytic in ln L, so this is nearly always met.
+const INTERPOLATION_TOLERANCE: f64 = 1e-11;
 
 /// Ridge regression: the minimum of ‖y − Xb‖² + L‖b‖² over the coefficients of the scaled columns.
 ///
@@ -146,7 +148,16 @@ fn minimize_error(grid: Vec<f64>, errors: &dyn Fn(&[f64]) -> Vec<f64>) -> Chosen
     if !scan.is_interior(best_in_scan) {
         return ChosenPenalty { penalty: grid[curve.best()], error: curve.least_error(), curve: Some(curve) };
     }
-    let mut objective = |ln_penalty: f64| -errors(&[ln_penalty.exp()])[0];
+    // One call for many penalties costs little more than a call for one, so the error is interpolated between them.
+    let [(lower, _), _, (upper, _)] = scan.bracket(best_in_scan);
+    let corners = [[lower, 0.0], [upper, 0.0]];
+    let penalties: Vec<f64> = BoxInterpolant::nodes(corners).iter().map(|[ln_penalty, _]| ln_penalty.exp()).collect();
+    let interpolant =
+        BoxInterpolant::through(corners, &errors(&penalties), INTERPOLATION_TOLERANCE * curve.least_error());
+    let mut objective = |ln_penalty: f64| {
+        let interpolated = interpolant.as_ref().and_then(|polynomial| polynomial.at([ln_penalty, 0.0]));
+        -interpolated.unwrap_or_else(|| errors(&[ln_penalty.exp()])[0])
+    };
     let (ln_penalty, maximum) = scan.refine(best_in_scan, &mut objective, LN_PENALTY_TOLERANCE);
     ChosenPenalty { penalty: ln_penalty.exp(), error: -maximum, curve: Some(curve) }
 }

@@ -5,11 +5,11 @@
 //! the methods need no further knowledge of the weights.
 
 use ebayes_core::Result;
-use ebayes_numeric::dot;
+use ebayes_numeric::{dot, vectorized};
 use ndarray::{Array1, ArrayView2};
 
 use crate::input::{ColumnNames, check_matrix};
-use crate::matrix::{Matrix, SparseEntry, add_scaled, largest_magnitude, sum_of_squares};
+use crate::matrix::{Matrix, SparseEntry, add_scaled, largest_in_slice, largest_magnitude, sum_of_squares};
 
 /// A column is constant if no value is farther from the centre than this share of the centre, which is the rounding
 /// error of the centre itself.
@@ -56,7 +56,7 @@ impl Standardization {
             }
         }
         let (spread, rounding) = match root_weights {
-            None => (largest_magnitude(column.iter().copied()), CONSTANT_SPREAD),
+            None => (largest_in_slice(column), CONSTANT_SPREAD),
             Some(roots) => {
                 let unweighted = column.iter().zip(roots).map(|(value, root)| value / root);
                 (largest_magnitude(unweighted), WEIGHTED_CONSTANT_SPREAD)
@@ -70,7 +70,7 @@ impl Standardization {
         if scaling == Scaling::UnitNorm {
             scale = sum_of_squares(column).sqrt();
             let factor = scale.recip();
-            column.iter_mut().for_each(|value| *value *= factor);
+            vectorized! { column.iter_mut().for_each(|value| *value *= factor) }
         }
         Self { center, scale, spread }
     }
@@ -80,7 +80,7 @@ impl Standardization {
 fn remove_mean(column: &mut [f64], root_weights: Option<&[f64]>) -> f64 {
     let Some(roots) = root_weights else {
         let mean = ndarray::aview1(column).sum() / column.len() as f64;
-        column.iter_mut().for_each(|value| *value -= mean);
+        vectorized! { column.iter_mut().for_each(|value| *value -= mean) }
         return mean;
     };
     let mean = dot(column, roots) / sum_of_squares(roots);

@@ -4,22 +4,25 @@
 //! hat matrix is Σ d²/(d² + L) (Hastie, Tibshirani and Friedman, 2009, *The Elements of Statistical Learning*).
 //!
 //! The eigenvectors of XᵀX or XXᵀ, whichever is smaller, are tried first because they are faster to compute. Forming
-//! that product squares the condition number, so ill-conditioned columns get a true SVD. Singular values at the level
+//! that product squares the condition number, so the smallest singular values come from a true SVD. Singular values at the level
 //! of rounding error count as 0.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use ebayes_core::{Error, Result};
-use faer::MatRef;
+use faer::{Accum, MatRef};
 
 use super::data::Regression;
 use super::model::LinearModel;
-use crate::linalg::{symmetric_eigen, thin_svd};
+use crate::linalg::{multiply, symmetric_eigen, thin_svd};
 use crate::matrix::{Matrix, all_entries, gram, product, sum_of_squares};
 
 /// The largest ratio of eigenvalues for which the Gram matrix is used. The smallest then keeps about nine digits. A
 /// lower limit would keep more, and send more problems to the slower SVD.
 const WORST_CONDITION: f64 = 1e7;
+/// Below this rank, the SVD of X itself is quick enough.
+const LEAST_RANK_TO_COMPLETE: usize = 100;
 /// A singular value counts as 0 below ε · (the longer side of X) times the largest. The side is taken to be at least
 /// this, because the SVD of a small matrix still has several ε of error.
 const LEAST_SIDE_FOR_RANK: usize = 64;
@@ -182,13 +185,51 @@ fn decompose_gram(data: &Regression) -> Option<Decomposition> {
     let unit = (0..=last).map(|j| gram.column(j)[j]).fold(0.0, f64::max);
     let eigen = symmetric_eigen(gram.scaled(unit.recip()).view())?;
     let eigenvalues: Vec<f64> = (0..rank).map(|k| unit * eigen.S()[last - k]).collect();
-    let is_well_conditioned = eigenvalues[rank - 1] * WORST_CONDITION > eigenvalues[0];
-    if !is_well_conditioned {
-        return None;
+    let accurate = eigenvalues.partition_point(|eigenvalue| eigenvalue * WORST_CONDITION > eigenvalues[0]);
+    let columns =
+        |range: Range<usize>| Matrix::from_fn(last + 1, range.len(), |i, k| eigen.U()[(i, last - range.start - k)]);
+    if accurate < rank {
+        let has_few_small = rank >= LEAST_RANK_TO_COMPLETE && accurate >= rank - rank / 4;
+        return has_few_small
+            .then(|| completed(data, &eigenvalues[..accurate], columns(0..accurate), columns(accurate..last + 1)))?;
     }
-    let vectors = Matrix::from_fn(last + 1, rank, |i, k| eigen.U()[(i, last - k)]);
+    let vectors = columns(0..rank);
     let vectors = if data.is_wide() { SingularVectors::Left(vectors) } else { SingularVectors::Right(vectors) };
     Some(Decomposition { eigenvalues, vectors })
+}
+
+/// The decomposition from the Gram matrix's `accurate` eigenvalues with their vectors `known`, and an SVD of X in the few
+/// directions that are left, which `rest` spans. Nearly square data always have such directions.
+fn completed(data: &Regression, accurate: &[f64], known: Matrix, mut rest: Matrix) -> Option<Decomposition> {
+    let x = if data.is_wide() { data.x.view().transpose() } else { data.x.view() };
+    let over_singular_values = |matrix: &Matrix| {
+        Matrix::from_fn(matrix.rows(), accurate.len(), |i, k| matrix.column(k)[i] / accurate[k].sqrt())
+    };
+    let scaled_known = over_singular_values(&known);
+    let other_known = product(x, scaled_known.view());
+    // Rounding leaves a trace of the known directions in the rest, which X would magnify. One projection removes it.
+    let traces = product(other_known.view().transpose(), product(x, rest.view()).view());
+    multiply(rest.view_mut(), Accum::Add, scaled_known.view(), traces.view(), -1.0);
+
+    let unit = accurate[0].sqrt();
+    let svd = thin_svd(product(x, rest.view()).scaled(unit.recip()).view())?;
+    let most = data.x.columns().min(data.dimension()) - accurate.len();
+    let small = (0..most).map(|k| svd.S()[k]).take_while(|&value| value > relative_rounding_error(&data.x));
+    let eigenvalues: Vec<f64> = accurate.iter().copied().chain(small.map(|value| (unit * value).powi(2))).collect();
+    let joined = |first: &Matrix, second: MatRef<'_, f64>| {
+        let entry = |i: usize, k: usize| {
+            if k < first.columns() { first.column(k)[i] } else { second[(i, k - first.columns())] }
+        };
+        Matrix::from_fn(first.rows(), eigenvalues.len(), entry)
+    };
+    let (own, other) = (joined(&known, product(rest.view(), svd.V()).view()), joined(&other_known, svd.U()));
+    let (left, right) = if data.is_wide() { (own, other) } else { (other, own) };
+    Some(Decomposition { eigenvalues, vectors: SingularVectors::Both { left, right } })
+}
+
+/// A singular value counts as 0 below this share of the largest.
+fn relative_rounding_error(x: &Matrix) -> f64 {
+    f64::EPSILON * x.rows().max(x.columns()).max(LEAST_SIDE_FOR_RANK) as f64
 }
 
 /// The decomposition from an SVD of X itself.
@@ -196,7 +237,7 @@ fn decompose_columns(data: &Regression) -> Result<Decomposition> {
     let (x, unit) = (&data.x, data.x.largest_magnitude());
     let svd = thin_svd(x.scaled(unit.recip()).view())
         .ok_or_else(|| Error::numerical("the decomposition of the predictors did not converge"))?;
-    let rounding_error = svd.S()[0] * f64::EPSILON * x.rows().max(x.columns()).max(LEAST_SIDE_FOR_RANK) as f64;
+    let rounding_error = svd.S()[0] * relative_rounding_error(x);
     let singular_values = (0..x.columns().min(data.dimension())).map(|k| svd.S()[k]);
     let eigenvalues: Vec<f64> =
         singular_values.take_while(|&value| value > rounding_error).map(|value| (unit * value).powi(2)).collect();

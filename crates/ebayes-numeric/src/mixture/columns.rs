@@ -16,6 +16,8 @@ use crate::{dot, vectorized};
 
 /// Rows in a tile. More would make the vector loops longer, and skip fewer negligible entries.
 pub(super) const TILE: usize = 128;
+/// See [`TiledRows::are_many`].
+const MANY_ROWS: usize = 8192;
 /// The most tiles of the grid's columns that are kept between rounds, which is 256 MB. The other columns are computed
 /// again in each round.
 const MOST_KEPT_TILES: usize = 1 << 18;
@@ -111,6 +113,11 @@ impl<'a> TiledRows<'a> {
             }
         });
         Ok((rows, columns))
+    }
+
+    /// Whether columns are so long that their number decides the cost of a search.
+    pub(super) fn are_many(&self) -> bool {
+        self.weights.len() * TILE > MANY_ROWS
     }
 
     pub(super) fn total_weight(&self) -> f64 {

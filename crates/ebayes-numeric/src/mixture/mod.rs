@@ -28,9 +28,9 @@ mod weights;
 use ebayes_core::{Error, Result, Support};
 
 use crate::parallel::map_short_tasks;
-use columns::TiledRows;
+use columns::{LikelihoodColumn, TiledRows};
 pub use components::Components;
-use derivative::{DerivativeSearch, Thoroughness, gap};
+use derivative::{DerivativeMaximum, DerivativeSearch, Thoroughness, gap};
 use grid::ComponentGrid;
 use weights::{MixtureAtom, MixtureIterate};
 
@@ -45,6 +45,8 @@ const START_STRIDES: [usize; 2] = [3, 1];
 /// EM steps that adjust those equal weights before the first Newton step. From a poor start a Newton step can cut a
 /// row's density too far, which later ones repair only slowly. EM steps are safe, but gain less each time.
 const START_EM_STEPS: usize = 4;
+/// A start is solved to this multiple of the tolerance. It is on other rows, so a closer solution would gain nothing.
+const START_GAP_FACTOR: f64 = 5.0;
 /// At the end, atoms closer than this share of the grid's spacing are merged. More would merge atoms that are really
 /// distinct, and the merged mixture would then be rejected.
 const MERGE_SHARE: f64 = 0.25;
@@ -103,13 +105,11 @@ impl MixtureSearch {
     /// # Errors
     /// If there is no row or grid, or a row is impossible under every component.
     pub fn solve(&self, components: &dyn Components) -> Result<Mixing> {
-        if self.grid.points().is_empty() || components.weights().is_empty() {
-            return Err(Error::too_few_rows("a mixture", 1, 0));
-        }
-        let (rows, grid_columns) = TiledRows::new(components, self.grid.points())?;
+        let (rows, grid_columns) = self.tile(components)?;
         let search = DerivativeSearch { rows: &rows, grid: &self.grid, grid_columns, tolerance: self.tolerance };
         let (quick, full) = match self.is_on_grid {
             true => (Thoroughness::OnGrid, Thoroughness::OnGrid),
+            false if rows.are_many() => (Thoroughness::TwoSteps, Thoroughness::Full),
             false => (Thoroughness::Quick, Thoroughness::Full),
         };
         let mut mixture = self.first_iterate(&search)?;
@@ -126,15 +126,54 @@ impl MixtureSearch {
                     return self.merge_close_atoms(&search, Mixing::new(mixture, gap(&maxima)));
                 }
             }
-            let least_derivative = LEAST_DERIVATIVE_SHARE * self.tolerance.min(gap(&maxima));
-            maxima.retain(|maximum| maximum.derivative > least_derivative);
-            mixture.add(maxima.into_iter().map(|maximum| MixtureAtom::new(maximum.t, 0.0, maximum.column)));
-            if !mixture.newton_sweep(round) {
+            if !self.advance(&mut mixture, maxima, round) {
                 break;
             }
         }
         let gap = gap(&search.local_maxima(&mixture, full)?);
         Ok(Mixing::new(mixture, gap))
+    }
+
+    /// The same search, started from a rough solution for other `components`, which stand for the same rows at less cost.
+    ///
+    /// # Errors
+    /// As [`solve`](Self::solve).
+    #[doc(hidden)]
+    pub fn started_on(self, components: &dyn Components) -> Result<Self> {
+        let (rows, grid_columns) = self.tile(components)?;
+        let search = DerivativeSearch { rows: &rows, grid: &self.grid, grid_columns, tolerance: self.tolerance };
+        let quick = if self.is_on_grid { Thoroughness::OnGrid } else { Thoroughness::TwoSteps };
+        let (mut mixture, mut has_searched_fully) = (self.first_iterate(&search)?, self.is_on_grid);
+        for round in 1..=MOST_ROUNDS {
+            let mut maxima = search.local_maxima(&mixture, quick)?;
+            if gap(&maxima) <= START_GAP_FACTOR * self.tolerance {
+                if has_searched_fully {
+                    break;
+                }
+                // One full search finds the maxima that quick ones miss, while that is still cheap.
+                (maxima, has_searched_fully) = (search.local_maxima(&mixture, Thoroughness::Full)?, true);
+            }
+            if !self.advance(&mut mixture, maxima, round) {
+                break;
+            }
+        }
+        let atoms = Mixing::new(mixture, f64::NAN).atoms;
+        Ok(self.start(atoms))
+    }
+
+    fn tile<'a>(&self, components: &'a dyn Components) -> Result<(TiledRows<'a>, Vec<Option<LikelihoodColumn>>)> {
+        if self.grid.points().is_empty() || components.weights().is_empty() {
+            return Err(Error::too_few_rows("a mixture", 1, 0));
+        }
+        TiledRows::new(components, self.grid.points())
+    }
+
+    /// Adds the `maxima` of D to the atoms, and takes a Newton step in the weights. Returns whether one was found.
+    fn advance(&self, mixture: &mut MixtureIterate<'_>, mut maxima: Vec<DerivativeMaximum>, round: usize) -> bool {
+        let least_derivative = LEAST_DERIVATIVE_SHARE * self.tolerance.min(gap(&maxima));
+        maxima.retain(|maximum| maximum.derivative > least_derivative);
+        mixture.add(maxima.into_iter().map(|maximum| MixtureAtom::new(maximum.t, 0.0, maximum.column)));
+        mixture.newton_sweep(round)
     }
 
     /// The given start, or failing that atoms spread over the grid, after one Newton step in the weights.

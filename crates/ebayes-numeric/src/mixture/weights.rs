@@ -19,7 +19,7 @@ use std::ops::Range;
 use super::columns::{LikelihoodColumn, TILE, Tile, TiledRows};
 use super::quadratic::bounded_step;
 use crate::parallel::map_short_tasks;
-use crate::{dot, vectorized};
+use crate::{dot, dot_four, vectorized};
 
 /// The most atoms in one Newton step. Its cost is cubic in their number, but smaller blocks need more rounds.
 const BLOCK: usize = 200;
@@ -264,7 +264,14 @@ impl<'a> MixtureIterate<'a> {
                 for (position, &(j, likelihoods)) in atoms.iter().enumerate() {
                     gradient[j] += dot(likelihoods, &over_density);
                     let weighted: Tile = std::array::from_fn(|i| likelihoods[i] * over_square[i]);
-                    for &(k, other_likelihoods) in &atoms[..=position] {
+                    let (fours, rest) = atoms[..=position].as_chunks::<4>();
+                    for others in fours {
+                        let products = dot_four(&weighted, others.map(|(_, other_likelihoods)| &other_likelihoods[..]));
+                        for (&(k, _), product) in others.iter().zip(products) {
+                            information[j * size + k] += product;
+                        }
+                    }
+                    for &(k, other_likelihoods) in rest {
                         information[j * size + k] += dot(&weighted, other_likelihoods);
                     }
                 }

@@ -14,6 +14,7 @@
 //! | [`sketch`] | Reduces those to a rougher rule with positive weights |
 //! | [`thin`] | Finds a few of the rows themselves that give the same sums |
 //! | [`interpolate`] | Evaluates h at every row |
+//! | [`smooth`] | Offers the same polynomials for any function of two variables |
 //!
 //! Each of those names its method and its source. The lattice, and this way of combining them, are ours. Nothing is
 //! gained where rows are so spread out that a panel has fewer rows than nodes: such a panel keeps its rows.
@@ -27,6 +28,7 @@ mod polynomial;
 mod recombine;
 mod rule;
 mod sketch;
+mod smooth;
 mod sparse;
 mod thin;
 
@@ -39,6 +41,7 @@ pub use lattice::PanelCoordinates;
 use lattice::PanelKey;
 pub use patch::Surface;
 pub use rule::QuadratureRule;
+pub use smooth::BoxInterpolant;
 use sparse::PanelCounts;
 
 /// A table of more chunks than this is searched for sparse panels if its first [`PROBED_ROWS`] occupy more panels than

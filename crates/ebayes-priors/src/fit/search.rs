@@ -14,7 +14,7 @@
 //! gets a shorter search with no stage 3.
 
 use ebayes_core::{Error, Result};
-use ebayes_numeric::Scan;
+use ebayes_numeric::{Scan, in_parallel};
 
 use super::objective::{PlacementFit, PlacementObjective, PlacementSettings, SpikeAndSlabDensities};
 use super::peaks::{MOST_LOCAL_MAXIMA, RowPeaks};
@@ -221,7 +221,7 @@ fn scan_scale(rough: &PlacementObjective<'_>, center: f64) -> Vec<PlacementFit> 
     }
     let ratio = if rough.settings.has_spike() { SCALE_RATIO_WITH_SPIKE } else { SCALE_RATIO_WITHOUT_SPIKE };
     let scales = RowSizes::new(rough.densities.rows(RowSet::Sketch), center).scales(ratio);
-    let mut members: Vec<PlacementFit> = scales.into_iter().map(|scale| rough.at(center, scale)).collect();
+    let mut members: Vec<PlacementFit> = in_parallel(scales.len(), |index| rough.at(center, scales[index])).collect();
 
     // While the objective still rises toward an end, the grid is extended there in growing steps. The list is reversed
     // after each direction, so the end to extend is always last, and the scales finish in increasing order.

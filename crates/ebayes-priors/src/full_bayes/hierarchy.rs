@@ -11,7 +11,7 @@
 //! We integrate over the local scale λ, in θ ~ N(center, λ²), with the same nodes for every τ. So at one σ the whole
 //! average over τ is a single mixture of normals, and a row costs one such mixture for each node of σ. When σ is
 //! unknown, tail probabilities below about 1e-20 can be too small, because they depend on values of σ beyond the last
-//! node.
+//! node. Where the posterior is narrow, most rows take one of the far smaller rules in `reduced`.
 
 use std::borrow::{Borrow, Cow};
 use std::f64::consts::FRAC_2_PI;
@@ -24,9 +24,10 @@ use ebayes_special::{ln_add_exp, slice};
 
 use super::hyperparameter::{Hyperparameter, RuleNodes};
 use super::model::rescaled;
+use super::reduced::{HyperNode, ReducedRule, reduced_rules};
 use crate::posterior::{Gaussians, LN_ROOT_TWO_PI, MixturePosterior, exponentiate, possible};
 use crate::scale_mixture::{LOCAL_STEP, local_scales};
-use crate::{Request, Table, shrink};
+use crate::{Horseshoe, Request, Table, shrink};
 
 /// A node of σ whose log probability is below this is dropped, since the weights of its nodes of τ could underflow.
 const LEAST_LN_SHARE_OF_SIGMA: f64 = -500.0;
@@ -61,6 +62,7 @@ const LN_SHARE_BEYOND_NODES: f64 = -600.0;
 pub struct Hierarchy {
     center: f64,
     slices: Vec<SigmaSlice>,
+    reduced: Vec<ReducedRule>,
     /// The nodes' weights as they were given, from which the slices can be made again bit for bit.
     weights: Vec<f64>,
     /// Whether σ, and with it every effect, has no finite variance.
@@ -114,7 +116,9 @@ impl Hierarchy {
                 shares: weights[nodes].iter().map(|weight| weight / mass).collect(),
             });
         }
-        let mut hierarchy = Self { center, slices, weights, has_infinite_variance: false };
+        let node = |index: usize| HyperNode { sigma: sigmas[index], tau: taus[index], share: weights[index] / total };
+        let reduced = reduced_rules(&(0..weights.len()).map(node).collect::<Vec<_>>());
+        let mut hierarchy = Self { center, slices, reduced, weights, has_infinite_variance: false };
         hierarchy.has_infinite_variance = hierarchy.sigma().sd().is_infinite();
         Ok(hierarchy)
     }
@@ -160,7 +164,23 @@ impl Hierarchy {
         // Moving the factor from σ to the standard errors leaves the noise, and so every posterior, as it was.
         let mut relative = self.clone();
         relative.slices.iter_mut().for_each(|slice| slice.sigma /= factor);
+        relative.reduced.iter_mut().flat_map(|rule| &mut rule.nodes).for_each(|node| node.sigma /= factor);
         shrink(&relative, &rescaled(data, factor)?, request)
+    }
+
+    /// The posterior of an estimate by the smallest reduced rule that serves it, if any does.
+    fn by_reduced_rule(&self, x: f64, se: f64) -> Option<impl Posterior + use<>> {
+        let serves =
+            |rule: &&ReducedRule| ((x - self.center) / (rule.nodes[0].sigma * se)).powi(2) <= rule.greatest_square;
+        let nodes = &self.reduced.iter().find(serves).filter(|_| !self.has_infinite_variance)?.nodes;
+        let (mut components, mut ln_inverse_marginals) =
+            (Vec::with_capacity(nodes.len()), Vec::with_capacity(nodes.len()));
+        for node in nodes {
+            let (ln_share, posterior) = (node.share.ln(), Horseshoe::given(self.center, node.tau, x, node.sigma * se)?);
+            ln_inverse_marginals.push(ln_share - posterior.ln_marginal());
+            components.push((ln_share, posterior));
+        }
+        Some(MixturePosterior::new(components).times(-exponentiate(&mut ln_inverse_marginals)))
     }
 
     /// The distribution of a new effect: the horseshoe, averaged over the posterior of τ.
@@ -310,6 +330,9 @@ impl Prior for Hierarchy {
 
 impl PriorFor<NormalMeans> for Hierarchy {
     fn condition<'a>(&'a self, data: &'a NormalMeans, row: usize) -> Result<Box<dyn Posterior + 'a>> {
+        if let Some(posterior) = self.by_reduced_rule(data.estimates()[row], data.se(row)) {
+            return Ok(Box::new(posterior));
+        }
         let mut components = Vec::with_capacity(self.slices.len());
         let mut ln_inverse_marginal = f64::NEG_INFINITY;
         for slice in &self.slices {

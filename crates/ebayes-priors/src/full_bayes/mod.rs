@@ -15,6 +15,7 @@ mod hierarchy;
 mod hyperparameter;
 mod model;
 mod quadrature;
+mod reduced;
 
 pub use gibbs::{Gibbs, JointDraws};
 pub use hierarchy::Hierarchy;

@@ -18,7 +18,7 @@ use std::ops::Range;
 
 use ebayes_core::{Error, Family, Fit, Likelihood, Peak, Result, Support, Warning, WarningKind};
 use ebayes_data::{Dataset, Means, NormalMeans};
-use ebayes_numeric::{Coordinate, maximize};
+use ebayes_numeric::{BoxInterpolant, Coordinate, maximize};
 
 use super::hierarchy::SigmaSlice;
 use super::model::HierarchyProblem;
@@ -51,6 +51,11 @@ const LN_SIGMA_SPREAD: f64 = 0.8;
 /// Searches start with τ or σ about e³ times smaller than the standard errors, or with τ/σ e² times the data's spread.
 const FAR_BELOW: f64 = 3.0;
 const FAR_ABOVE: f64 = 2.0;
+/// With this many rows the posterior is so narrow that the log-likelihood is nearly a polynomial across it. It is then
+/// interpolated within this many of those standard deviations from the mode, if that is good to the tolerance.
+const LEAST_ROWS_INTERPOLATED: f64 = 1e4;
+const INTERPOLATED_SPREADS: f64 = 14.0;
+const INTERPOLATION_TOLERANCE: f64 = 2e-5;
 /// The empty interval, for a rule that has no modes to cover.
 const NOWHERE: Support = Support::new(f64::INFINITY, f64::NEG_INFINITY);
 
@@ -85,8 +90,9 @@ impl Family<NormalMeans> for FullBayes {
                 self.center
             )));
         }
+        let integrator = HierarchyIntegrator::new(&problem, modes[0])?;
         let integral =
-            if self.unknown_noise { problem.integrate_both(&modes)? } else { problem.integrate_tau(&modes)? };
+            if self.unknown_noise { integrator.integrate_both(&modes)? } else { integrator.integrate_tau(&modes)? };
         let message = "the integral over the horseshoe's scale did not reach its tolerance";
         let unresolved = (!integral.resolved).then(|| Warning::new(WarningKind::NotConverged, message));
 
@@ -158,9 +164,37 @@ impl HierarchyProblem<'_> {
         Ok(modes)
     }
 
+    /// The log-likelihood of all the rows.
+    fn log_likelihood(&self, [ln_ratio, ln_sigma]: [f64; 2]) -> Result<f64> {
+        self.data.sum(self.kernel(ln_ratio, ln_sigma)?)
+    }
+}
+
+struct HierarchyIntegrator<'a> {
+    problem: &'a HierarchyProblem<'a>,
+    /// The log-likelihood near the highest mode, as a function of ln ρ and ln σ.
+    near_mode: Option<BoxInterpolant>,
+}
+
+impl<'a> HierarchyIntegrator<'a> {
+    fn new(problem: &'a HierarchyProblem<'a>, mode: PosteriorMode) -> Result<Self> {
+        if problem.units < LEAST_ROWS_INTERPOLATED {
+            return Ok(Self { problem, near_mode: None });
+        }
+        let (ln_ratio, _) = problem.ln_ratio_and_ln_prior(mode.v);
+        let ln_sigma_spread = if problem.settings.unknown_noise { LN_SIGMA_SPREAD } else { 0.0 };
+        let reach = INTERPOLATED_SPREADS / problem.units.sqrt();
+        let corners =
+            [-reach, reach].map(|reach| [ln_ratio + reach * V_SPREAD, mode.ln_sigma + reach * ln_sigma_spread]);
+        let values = BoxInterpolant::nodes(corners).into_iter().map(|point| problem.log_likelihood(point));
+        let near_mode =
+            BoxInterpolant::through(corners, &values.collect::<Result<Vec<f64>>>()?, INTERPOLATION_TOLERANCE);
+        Ok(Self { problem, near_mode })
+    }
+
     /// A first guess at the peak of a variable whose posterior sd is about `spread`/√rows.
     fn first_guess(&self, at: f64, spread: f64) -> Peak {
-        Peak::new(at, (spread / self.units.sqrt()).min(1.0))
+        Peak::new(at, (spread / self.problem.units.sqrt()).min(1.0))
     }
 
     /// The integral when σ is known.
@@ -193,8 +227,9 @@ impl HierarchyProblem<'_> {
     /// The integral over v at one σ. Each node's payload is its ln ρ.
     fn inner_rule(&self, ln_sigma: f64, guess: Peak, cover: Support) -> Result<Trapezoid<f64>> {
         let mut ln_posterior = |v: f64| {
-            let (ln_ratio, ln_prior) = self.ln_ratio_and_ln_prior(v);
-            match ln_prior + self.data.sum(self.kernel(ln_ratio, ln_sigma)?)? {
+            let (ln_ratio, ln_prior) = self.problem.ln_ratio_and_ln_prior(v);
+            let interpolated = self.near_mode.as_ref().and_then(|polynomial| polynomial.at([ln_ratio, ln_sigma]));
+            match ln_prior + interpolated.map_or_else(|| self.problem.log_likelihood([ln_ratio, ln_sigma]), Ok)? {
                 ln_density if ln_density < f64::INFINITY => Ok((ln_density, ln_ratio)),
                 _ => Err(Error::numerical(format!("the posterior of τ is not a number at {:?}", ln_ratio.exp()))),
             }
@@ -206,7 +241,7 @@ impl HierarchyProblem<'_> {
     fn to_slice(&self, ln_sigma: f64, ln_share: f64, rule: &Trapezoid<f64>) -> SigmaSlice {
         let nodes = rule.nodes.iter().filter(|node| node.ln_share > NEGLIGIBLE_NODE);
         let (taus, shares) =
-            nodes.map(|node| ((node.payload + ln_sigma + self.ln_se).exp(), node.ln_share.exp())).unzip();
-        SigmaSlice { sigma: self.noise_guess * ln_sigma.exp(), ln_share, taus, shares }
+            nodes.map(|node| ((node.payload + ln_sigma + self.problem.ln_se).exp(), node.ln_share.exp())).unzip();
+        SigmaSlice { sigma: self.problem.noise_guess * ln_sigma.exp(), ln_share, taus, shares }
     }
 }

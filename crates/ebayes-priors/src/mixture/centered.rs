@@ -3,12 +3,13 @@
 use ebayes_core::{Family, Fit, FoundPrior, PriorFor, Result};
 use ebayes_data::Means;
 
-use super::centered_search::{CenteredFit, CenteredSearch, CenteredSettings};
+use super::centered_search::{CenteredFit, CenteredKernel, CenteredSearch, CenteredSettings};
 use super::grid::{Direction, SearchGrid, UniformEnds, scales};
 use super::normals::NormalMixture;
 use super::solve::report;
+use super::uniform::UniformsAbout;
 use super::unimodal::Unimodal;
-use crate::fit::total_weight;
+use crate::fit::{RowSet, total_weight};
 
 /// The settings of a fit of [`NormalMixture`].
 ///
@@ -147,16 +148,35 @@ impl UnimodalShape {
 
 impl NormalMixtureFamily {
     fn search<L: Means>(&self, data: &L) -> Result<(NormalMixture, CenteredFit)> {
-        let build = |center, scales: &[f64], weights: &[f64]| NormalMixture::new(center, scales, weights);
-        search_centered(&self.settings, data, build, &|center| scales(data.sketch(), center))
+        let kernel = |set: RowSet, center: f64| -> CenteredKernel<'_> {
+            Box::new(move |t, first, out| {
+                NormalMixture::new(center, [t], [1.0])?.ln_marginal_into(set.of(data), first, out)
+            })
+        };
+        let found = search_centered(&self.settings, data, &kernel, &|center| scales(data.sketch(), center))?;
+        Ok((NormalMixture::new(found.center, &found.points, &found.weights)?, found))
     }
 }
 
 impl UnimodalFamily {
     fn search<L: Means>(&self, data: &L) -> Result<(Unimodal, CenteredFit)> {
-        let candidates = UniformEnds::new(data.sketch());
-        let build = |center, ends: &[f64], weights: &[f64]| self.shape.build(center, ends, weights);
-        search_centered(&self.settings, data, build, &|center| self.shape.grid(&candidates, center))
+        let (shape, candidates) = (self.shape, UniformEnds::new(data.sketch()));
+        let kernel = |set: RowSet, center: f64| -> CenteredKernel<'_> {
+            let rows = set.of(data);
+            if (0..rows.len()).any(|row| rows.df(row).is_finite()) {
+                return Box::new(move |t, first, out| {
+                    shape.build(center, &[t], &[1.0])?.ln_marginal_into(rows, first, out)
+                });
+            }
+            let (se, is_symmetric) = (rows.standard_errors(0..rows.len()), shape == UnimodalShape::Symmetric);
+            let uniforms = UniformsAbout::new(center, is_symmetric, rows.estimates(), se);
+            Box::new(move |t, first, out| {
+                uniforms.ln_marginals(t, first, out);
+                Ok(())
+            })
+        };
+        let found = search_centered(&self.settings, data, &kernel, &|center| shape.grid(&candidates, center))?;
+        Ok((shape.build(found.center, &found.points, &found.weights)?, found))
     }
 }
 
@@ -186,23 +206,12 @@ macro_rules! centered_family {
 centered_family!(NormalMixtureFamily, NormalMixture);
 centered_family!(UnimodalFamily, Unimodal);
 
-/// Runs the search. `build` makes a prior from its centre, and its components' parameters and weights.
-fn search_centered<L: Means, P: PriorFor<L>>(
-    settings: &CenteredSettings,
-    data: &L,
-    build: impl Fn(f64, &[f64], &[f64]) -> Result<P> + Sync,
-    grid: &(dyn Fn(f64) -> SearchGrid + Sync),
-) -> Result<(P, CenteredFit)> {
-    let search = CenteredSearch {
-        settings,
-        sketch: data.sketch(),
-        compressed: data.compressed(),
-        total_weight: total_weight(data)?,
-        kernel: &|set, component, first, out| {
-            build(component.center, &[component.t], &[1.0])?.ln_marginal_into(set.of(data), first, out)
-        },
-        grid,
-    };
-    let found = search.run()?;
-    Ok((build(found.center, &found.points, &found.weights)?, found))
+fn search_centered<'a, L: Means>(
+    settings: &'a CenteredSettings,
+    data: &'a L,
+    kernel: &'a (dyn Fn(RowSet, f64) -> CenteredKernel<'a> + Sync),
+    grid: &'a (dyn Fn(f64) -> SearchGrid + Sync),
+) -> Result<CenteredFit> {
+    let (sketch, compressed) = (data.sketch(), data.compressed());
+    CenteredSearch { settings, sketch, compressed, total_weight: total_weight(data)?, kernel, grid }.run()
 }

@@ -48,15 +48,8 @@ pub(super) struct CenteredSettings {
     pub(super) start: Vec<(f64, f64)>,
 }
 
-/// One component: its centre and its parameter.
-#[derive(Clone, Copy)]
-pub(super) struct CenteredComponent {
-    pub(super) center: f64,
-    pub(super) t: f64,
-}
-
-/// Fills `out` with the log marginal densities of a run of rows under one component, given the first row.
-type CenteredKernel<'a> = &'a (dyn Fn(RowSet, CenteredComponent, usize, &mut [f64]) -> Result<()> + Sync);
+/// Fills `out` with the log marginal densities of a run of rows under one component, given its t and the first row.
+pub(super) type CenteredKernel<'a> = Box<dyn Fn(f64, usize, &mut [f64]) -> Result<()> + Sync + 'a>;
 
 /// The search, with the types of the prior and the data hidden behind `kernel`.
 pub(super) struct CenteredSearch<'a> {
@@ -64,7 +57,8 @@ pub(super) struct CenteredSearch<'a> {
     pub(super) sketch: &'a dyn Likelihood,
     pub(super) compressed: &'a dyn Likelihood,
     pub(super) total_weight: f64,
-    pub(super) kernel: CenteredKernel<'a>,
+    /// The kernel for some rows about a centre.
+    pub(super) kernel: &'a (dyn Fn(RowSet, f64) -> CenteredKernel<'a> + Sync),
     /// The values of t for the solver to try about a centre.
     pub(super) grid: &'a (dyn Fn(f64) -> SearchGrid + Sync),
 }
@@ -95,11 +89,12 @@ impl CenteredSearch<'_> {
         let MixtureAtCenter { center, mixing } = match self.settings.center {
             Some(center) => {
                 Requirement::Finite.check("center", center)?;
-                let mut start = self.settings.start.clone();
+                let mut search = self.search_about(center, target_gap, &self.settings.start);
                 if should_start_on_sketch(self.sketch, self.compressed) {
-                    start = self.solve(RowSet::Sketch, center, target_gap, &start)?.mixing.atoms;
+                    search = self.with_components(RowSet::Sketch, center, |rough| search.started_on(rough))?;
                 }
-                self.solve(RowSet::Compressed, center, target_gap, &start)?
+                let mixing = self.with_components(RowSet::Compressed, center, |exact| search.solve(exact))?;
+                MixtureAtCenter { center, mixing }
             }
             None => self.best_center(target_gap)?,
         };
@@ -110,16 +105,24 @@ impl CenteredSearch<'_> {
     }
 
     fn solve(&self, set: RowSet, center: f64, gap: f64, start: &[(f64, f64)]) -> Result<MixtureAtCenter> {
+        let search = self.search_about(center, gap, start);
+        Ok(MixtureAtCenter {
+            center,
+            mixing: self.with_components(set, center, |components| search.solve(components))?,
+        })
+    }
+
+    fn search_about(&self, center: f64, gap: f64, start: &[(f64, f64)]) -> MixtureSearch {
+        let SearchGrid { points, is_fixed } = (self.grid)(center);
+        MixtureSearch::new(points, gap).on_grid(is_fixed).anchor(0.0).start(start.to_vec())
+    }
+
+    fn with_components<T>(&self, set: RowSet, center: f64, job: impl FnOnce(&NullBiased<'_>) -> T) -> T {
         let rows = match set {
             RowSet::Sketch => self.sketch,
             RowSet::Compressed => self.compressed,
         };
-        let kernel =
-            |t: f64, first: usize, out: &mut [f64]| (self.kernel)(set, CenteredComponent { center, t }, first, out);
-        let components = NullBiased::new(rows, self.settings.null_bias, &|t| t == 0.0, &kernel);
-        let SearchGrid { points, is_fixed } = (self.grid)(center);
-        let search = MixtureSearch::new(points, gap).on_grid(is_fixed).anchor(0.0).start(start.to_vec());
-        Ok(MixtureAtCenter { center, mixing: search.solve(&components)? })
+        job(&NullBiased::new(rows, self.settings.null_bias, &|t| t == 0.0, &*(self.kernel)(set, center)))
     }
 
     /// Scans the profile likelihood of the centre, and refines its highest local maxima.

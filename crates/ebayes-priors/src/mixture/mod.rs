@@ -17,6 +17,7 @@ mod locations;
 mod normals;
 mod npmle;
 mod solve;
+mod steps;
 mod uniform;
 mod unimodal;
 mod weighted;

@@ -91,8 +91,7 @@ impl Npmle {
         // A grid with gaps may have no point within reach of a row, so then every point must count.
         let skips_far_rows = !is_on_grid;
         if let Some(rows) = sorted_sketch {
-            let start = search.solve(&PointMasses { rows, skips_far_rows })?.atoms;
-            search = search.start(start);
+            search = search.started_on(&PointMasses { rows, skips_far_rows })?;
         }
         let mixing = search.solve(&PointMasses { rows: sorted, skips_far_rows })?;
         let (mut atoms, weights): (Vec<f64>, Vec<f64>) = mixing.atoms.into_iter().unzip();
@@ -177,7 +176,7 @@ impl Components for PointMasses<'_> {
     }
 
     fn ln_likelihood_into(&self, t: f64, start: usize, out: &mut [f64]) -> Result<()> {
-        self.rows.ln_likelihood_into(start, t, out);
+        self.rows.ln_likelihood_kernel_into(start, t, out);
         Ok(())
     }
 

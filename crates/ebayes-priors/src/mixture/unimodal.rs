@@ -5,13 +5,15 @@
 //! `uniform`.
 //!
 //! The prior's density is a step function, so under normal noise the posterior is a mixture of truncated normals, one
-//! for each step, and of the null. We work with the steps and not the components, because the steps do not overlap.
+//! for each step, and of the null. We work with the steps and not the components, because the steps do not overlap. Most
+//! rows take the quick formulas in `steps`, and the rest a [`Section`] for each step.
 
 use std::borrow::{Borrow, Cow};
 
 use ebayes_core::{Error, Parameter, Posterior, Prior, Requirement, Result, Support, TailProbabilities};
 use ebayes_special::ln_add_exp;
 
+use super::steps::{StepDensity, StepPosterior};
 use super::uniform;
 use super::weighted::WeightedPoints;
 use crate::location_scale::Placement;
@@ -42,6 +44,8 @@ pub struct Unimodal {
     symmetric: bool,
     /// In increasing order.
     steps: Vec<DensityStep>,
+    /// The same steps, not on the log scale.
+    pub(super) density: StepDensity,
 }
 
 /// An interval on which the prior's density is constant.
@@ -53,8 +57,8 @@ struct DensityStep {
 }
 
 /// The prior times a normal curve. The masses of the slab and of the null both lack the factor e^`ln_factor`.
-struct TiltedParts {
-    slab: MixturePosterior<Section>,
+pub(super) struct TiltedParts {
+    pub(super) slab: MixturePosterior<Section>,
     ln_null: f64,
     ln_factor: f64,
 }
@@ -122,7 +126,13 @@ impl Unimodal {
             }
         }
         steps.sort_by(|a, b| a.range.lower.total_cmp(&b.range.lower));
-        Ok(Self { center: Requirement::Finite.check("center", center)?, mixing, symmetric, steps })
+        let ln_highest = steps.iter().map(|step| step.ln_density).fold(f64::NEG_INFINITY, f64::max);
+        let density = StepDensity {
+            edges: steps.iter().map(|step| step.range.lower).chain(steps.last().map(|step| step.range.upper)).collect(),
+            heights: steps.iter().map(|step| (step.ln_density - ln_highest).exp()).collect(),
+            ln_highest,
+        };
+        Ok(Self { center: Requirement::Finite.check("center", center)?, mixing, symmetric, steps, density })
     }
 
     /// The support of the component with this `end`, as offsets from the centre.
@@ -137,7 +147,7 @@ impl Unimodal {
         SpikeAndSlab::new(self.center, ln_null, slab.ln_marginal(), Box::new(slab)).times(ln_factor)
     }
 
-    fn tilted_parts(&self, offset: f64, se: f64) -> TiltedParts {
+    pub(super) fn tilted_parts(&self, offset: f64, se: f64) -> TiltedParts {
         // The log-likelihood is measured as a drop from its value at the point of the support nearest to the estimate.
         // For a far estimate, the common term z²/2 would otherwise swamp the differences between the steps.
         let hull = self.range(self.ends()[self.ends().len() - 1]);
@@ -192,10 +202,17 @@ impl UnderNormalNoise for Unimodal {
     }
 
     fn given(&self, x: f64, se: f64) -> Result<Box<dyn Posterior + '_>> {
-        Ok(match self.null_alone() {
-            Some(null) => null.point_given(x, se),
-            None => Box::new(self.tilted(x - self.center, se).times(-se.ln() - LN_ROOT_TWO_PI)),
-        })
+        if let Some(null) = self.null_alone() {
+            return Ok(null.point_given(x, se));
+        }
+        let offset = x - self.center;
+        Ok(Box::new(match StepPosterior::new(self, offset, se) {
+            Some(slab) => {
+                let ln_null = (self.pi0() / se).ln() - 0.5 * (offset / se).powi(2) - LN_ROOT_TWO_PI;
+                SpikeAndSlab::new(self.center, ln_null, slab.ln_marginal(), Box::new(slab))
+            }
+            None => self.tilted(offset, se).times(-se.ln() - LN_ROOT_TWO_PI),
+        }))
     }
 
     fn ln_marginals(&self, x: &[f64], se: &[f64], out: &mut [f64]) -> Result<()> {

@@ -9,6 +9,9 @@ use ebayes_special::{ln_1m_exp, slice};
 /// ln √(2π).
 pub(crate) const LN_ROOT_TWO_PI: f64 = 0.918_938_533_204_672_8;
 
+/// 1/√(2π).
+pub(crate) const NORMAL_PEAK: f64 = 0.398_942_280_401_432_7;
+
 /// A term whose logarithm is this far below the largest is set to 0. From about 708 on, its exponential would be a
 /// subnormal number, on which arithmetic is slow.
 const FLUSHED_BELOW: f64 = 700.0;

@@ -20,7 +20,7 @@ mod spike;
 use ebayes_core::{Error, Likelihood, Posterior, Result};
 pub(crate) use gaussian::Gaussian;
 pub(crate) use gaussians::{CheckedTails, Gaussians};
-pub(crate) use log_scale::{LANES, LN_ROOT_TWO_PI, add_ln_terms, exponentiate, from_tail};
+pub(crate) use log_scale::{LANES, LN_ROOT_TWO_PI, NORMAL_PEAK, add_ln_terms, exponentiate, from_tail};
 pub(crate) use mixture::{MixturePosterior, merge_atoms};
 pub(crate) use quadrature::{ProductPosterior, RowFactors, product_ln_marginal};
 pub(crate) use section::{Section, mills_ratio};

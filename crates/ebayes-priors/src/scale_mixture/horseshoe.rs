@@ -6,9 +6,11 @@
 
 use std::sync::LazyLock;
 
-use ebayes_core::Result;
+use ebayes_core::{Posterior, Result};
 
+use super::posterior::ScaleMixturePosterior;
 use super::{ScaleMixture, named_scale_mixture};
+use crate::location_scale::Placement;
 use crate::{HalfCauchy, LocationScale, LocationScaleFamily};
 
 /// The horseshoe prior: N(center, (τλ)²) with λ half-Cauchy. The scale τ is in the effects' units.
@@ -44,6 +46,11 @@ impl Horseshoe {
     /// If `center` or `scale` is not finite, or `scale` is negative.
     pub fn new(center: f64, scale: f64) -> Result<Self> {
         STANDARD.placed(center, scale)
+    }
+
+    /// The posterior of an estimate under the horseshoe with this centre and τ, if the fastest rule serves it.
+    pub(crate) fn given(center: f64, scale: f64, x: f64, se: f64) -> Option<impl Posterior> {
+        ScaleMixturePosterior::by_short_window(&STANDARD.mixture.mixing, Placement { center, scale }, x, se)
     }
 
     /// The horseshoes of every τ, centred on 0 unless told otherwise.

@@ -14,11 +14,13 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use ebayes_core::{Density, Error, Peak, Result, Support, TailProbabilities};
 use ebayes_numeric::Integral;
 
 use super::marginal::MarginalRule;
+use super::moments::{MomentRule, PosteriorMoments};
 use super::rough::RoughRule;
 use super::table::{MergedPosterior, MixingTable, Spacing, alternate_sums};
 use crate::location_scale::Placement;
@@ -56,19 +58,20 @@ const PREDICTIVE_STRIDE: usize = 4;
 /// The distance in u over which a normal likelihood changes with its variance, as a hint to adaptive quadrature.
 const FEATURE_WIDTH: f64 = 0.5;
 
-/// The distribution of λ, with the rules that are prepared once for all rows, centres and scales.
+/// The distribution of λ, with the rules that all rows, centres and scales share. Each is prepared on first use, since a
+/// search over shapes makes many distributions and needs only their marginal rules.
 pub(super) struct MixingDistribution {
     density: Box<dyn Density>,
     /// The adaptive quadrature of the density of u. Its value is the normalising constant.
     adaptive: Integral,
-    /// √E\[λ²\], which is the prior's sd at scale 1. It may be infinite.
-    pub(super) rms: f64,
-    tables: Option<MixingTables>,
+    rms: OnceLock<f64>,
+    marginal: OnceLock<Option<MarginalRule>>,
+    tables: OnceLock<Option<MixingTables>>,
 }
 
 struct MixingTables {
     fine: MixingTable,
-    marginal: MarginalRule,
+    moments: MomentRule,
     rough: Option<RoughRule>,
     /// See [`BULK_DENSITY`].
     bulk: Range<f64>,
@@ -107,15 +110,34 @@ impl MixingDistribution {
             ));
         }
 
-        let ln_square_integrand = |u: f64| ln_f(u) + 2.0 * u;
-        let ln_square = Integral::new(ln_square_integrand, range, &peaks)?.ln_value();
-        let square_diverges = range.upper == FARTHEST && ln_square_integrand(FARTHEST) > ln_square - SQUARE_DROP_AT_END;
-        let rms = if square_diverges { f64::INFINITY } else { (0.5 * (ln_square - ln_total)).exp() };
+        Ok(Self { density, adaptive, rms: OnceLock::new(), marginal: OnceLock::new(), tables: OnceLock::new() })
+    }
 
-        // The trapezoid rule loses its fast convergence at an edge of the support.
-        let has_no_edge = range == Support::new(-FARTHEST, FARTHEST);
-        let tables = if has_no_edge { MixingTables::new(&|u| ln_f(u) - ln_total) } else { None };
-        Ok(Self { density, adaptive, rms, tables })
+    /// √E\[λ²\], which is the prior's sd at scale 1. It may be infinite.
+    pub(super) fn rms(&self) -> f64 {
+        *self.rms.get_or_init(|| {
+            let ln_square = self.expectation(&|u| 2.0 * u, &[]).map_or(f64::INFINITY, |square| square.ln_value());
+            let diverges = range_of_u(&*self.density).upper == FARTHEST
+                && self.ln_density(FARTHEST) + 2.0 * FARTHEST > ln_square - SQUARE_DROP_AT_END;
+            if diverges { f64::INFINITY } else { (0.5 * ln_square).exp() }
+        })
+    }
+
+    /// The density at the nodes of a trapezoid rule, if that can resolve it.
+    fn tabulate(&self, spacing: Spacing) -> Option<MixingTable> {
+        // The rule loses its fast convergence at an edge of the support.
+        let has_no_edge = range_of_u(&*self.density) == Support::new(-FARTHEST, FARTHEST);
+        has_no_edge.then(|| MixingTable::resolving(&|u| self.ln_density(u), spacing))?
+    }
+
+    fn tables(&self) -> Option<&MixingTables> {
+        let build = || {
+            let fine = self.tabulate(FINE)?;
+            let (bulk, core) = (fine.range_above(BULK_DENSITY), fine.range_above(CORE_DENSITY));
+            let rough = RoughRule::new(&|u| self.ln_density(u), &core);
+            Some(MixingTables { moments: MomentRule::new(&fine), fine, rough, bulk, core })
+        };
+        self.tables.get_or_init(build).as_ref()
     }
 
     /// The normalised log-density of u.
@@ -136,7 +158,7 @@ impl MixingDistribution {
 
     /// A rule for the prior itself.
     pub(super) fn prior_nodes(&self) -> ScaleNodes<'_> {
-        match &self.tables {
+        match self.tables() {
             Some(MixingTables { fine, bulk, .. }) => {
                 self.trapezoid_nodes(fine, bulk.start - PRIOR_MARGIN, bulk.end + PRIOR_MARGIN)
             }
@@ -146,7 +168,7 @@ impl MixingDistribution {
 
     /// The probabilities that a new estimate is below and above `x`, to about four digits.
     pub(super) fn predict(&self, Placement { center, scale }: Placement, x: f64, se: f64) -> TailProbabilities {
-        let Some(MixingTables { fine, core, .. }) = &self.tables else {
+        let Some(MixingTables { fine, core, .. }) = self.tables() else {
             let nodes = self.prior_nodes();
             return Gaussians::predict(center, scale, &nodes.spreads, &nodes.ln_weights, x, se);
         };
@@ -161,16 +183,22 @@ impl MixingDistribution {
     }
 
     pub(super) fn marginal_rule(&self) -> Option<&MarginalRule> {
-        self.tables.as_ref().map(|tables| &tables.marginal)
+        self.marginal.get_or_init(|| self.tabulate(COARSE).map(MarginalRule::new)).as_ref()
     }
 
     pub(super) fn rough_rule(&self) -> Option<&RoughRule> {
-        self.tables.as_ref()?.rough.as_ref()
+        self.tables()?.rough.as_ref()
+    }
+
+    /// A row's moments from a short window, if that passes its check.
+    pub(super) fn moments(&self, placement: Placement, x: f64, se: f64) -> Option<PosteriorMoments> {
+        let MixingTables { fine, moments, .. } = self.tables()?;
+        moments.given(fine, placement, x, se)
     }
 
     /// A row's posterior by the first rule, if that passes its check.
     pub(super) fn merged_posterior(&self, placement: Placement, x: f64, se: f64) -> Option<MergedPosterior> {
-        self.tables.as_ref()?.fine.posterior(placement, x, se)
+        self.tables()?.fine.posterior(placement, x, se)
     }
 
     /// A row's posterior with one component for each node, by the second rule or else the third.
@@ -181,7 +209,7 @@ impl MixingDistribution {
         let ln_size = z.abs().max(1.0).ln();
         let (narrow_end, wide_start) = (-ln_size - ratio.ln(), ln_size - ratio.ln());
 
-        if let Some(MixingTables { fine, bulk, core, .. }) = &self.tables {
+        if let Some(MixingTables { fine, bulk, core, .. }) = self.tables() {
             let lower = bulk.start + narrow_end.min(0.0);
             let upper = wide_start.max(0.0) + core.end.max(0.0) + UPPER_MARGIN;
             let posterior = self.trapezoid_nodes(fine, lower, upper).posterior(placement, x, se);
@@ -208,16 +236,6 @@ impl MixingDistribution {
         let mut peaks = peaks_of_u(&*self.density);
         peaks.extend(features.iter().map(|&u| Peak::new(u, FEATURE_WIDTH)));
         Integral::new(|u| self.ln_density(u) + ln_f(u), range_of_u(&*self.density), &peaks)
-    }
-}
-
-impl MixingTables {
-    /// Tabulates a normalised log-density of u, if the trapezoid rule can resolve it.
-    fn new(ln_density: &dyn Fn(f64) -> f64) -> Option<Self> {
-        let fine = MixingTable::resolving(ln_density, FINE)?;
-        let marginal = MarginalRule::new(MixingTable::resolving(ln_density, COARSE)?);
-        let (bulk, core) = (fine.range_above(BULK_DENSITY), fine.range_above(CORE_DENSITY));
-        Some(Self { rough: RoughRule::new(ln_density, &core), bulk, core, fine, marginal })
     }
 }
 

@@ -11,8 +11,9 @@
 //! | Module | Job |
 //! |---|---|
 //! | `mixing` | Normalises p, and chooses a quadrature rule for a row |
-//! | `table` | The fastest rule, which serves nearly all rows |
-//! | `marginal` | The same rule with a shorter window, for marginal densities alone |
+//! | `table` | The trapezoid rule on a window of nodes, which serves nearly all rows |
+//! | `marginal`, `moments` | The same rule on a much shorter window, for marginal densities and for moments |
+//! | `series` | Their sums of the nodes outside that window |
 //! | `rough` | A rougher and faster rule, for outlines of the data |
 //! | `posterior` | A row's posterior, from those rules |
 //! | `horseshoe`, `relatives`, `student` | The named priors |
@@ -23,10 +24,12 @@ mod horseshoe;
 mod local_scales;
 mod marginal;
 mod mixing;
+mod moments;
 mod posterior;
 mod regularized;
 mod relatives;
 mod rough;
+mod series;
 mod student;
 mod table;
 
@@ -128,7 +131,7 @@ impl Prior for ScaleMixture {
             return Ok(self.placement.point());
         }
         let ScaleNodes { spreads, ln_weights } = self.mixing.prior_nodes();
-        Ok(Box::new(Gaussians::prior(center, scale, &spreads, &ln_weights, scale * self.mixing.rms)))
+        Ok(Box::new(Gaussians::prior(center, scale, &spreads, &ln_weights, scale * self.mixing.rms())))
     }
 
     fn parameters(&self) -> Vec<(Cow<'static, str>, Parameter)> {

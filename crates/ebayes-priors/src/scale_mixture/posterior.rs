@@ -3,7 +3,8 @@
 //! The posterior is a mixture of normals over the local scale λ, and each question about it goes to the cheapest
 //! quadrature rule that answers it accurately:
 //!
-//! - Moments, and most probabilities, come from the rule in which the narrowest components are merged into one.
+//! - Moments, and the probabilities about the centre, come from a short window of nodes.
+//! - Most other probabilities come from a longer one, outside which the components are merged into two.
 //! - Probabilities about a point very near the centre, and draws, need those components apart. That rule costs about
 //!   three times as much, and is built on first use.
 //! - A far tail can come from a range of λ that is narrower than the step of either rule. It then gets an adaptive
@@ -11,10 +12,11 @@
 
 use std::sync::OnceLock;
 
-use ebayes_core::{Posterior, Result, TailProbabilities};
+use ebayes_core::{Error, Posterior, Result, TailProbabilities};
 use ebayes_numeric::search_quantile;
 
 use super::mixing::MixingDistribution;
+use super::moments::PosteriorMoments;
 use super::table::MergedPosterior;
 use crate::location_scale::Placement;
 use crate::posterior::{CheckedTails, Gaussian, Gaussians, from_tail};
@@ -38,34 +40,58 @@ pub(super) struct ScaleMixturePosterior<'a> {
     placement: Placement,
     x: f64,
     se: f64,
+    /// There are none if the short window failed its check.
+    moments: Option<PosteriorMoments>,
     /// The posterior by the first rule that passed its check. Its `narrow_sd` is 0 if that rule merged nothing.
-    merged: MergedPosterior,
-    /// The posterior with every component apart. It holds `None` if `merged` is already that, or if its rule failed.
-    full: OnceLock<Option<Gaussians>>,
+    merged: OnceLock<Box<Result<MergedPosterior>>>,
+    /// The posterior with every component apart. It holds `None` if its rule failed.
+    full: OnceLock<Option<Box<Gaussians>>>,
 }
 
 impl<'a> ScaleMixturePosterior<'a> {
     pub(super) fn new(mixing: &'a MixingDistribution, placement: Placement, x: f64, se: f64) -> Result<Self> {
-        let merged = match mixing.merged_posterior(placement, x, se) {
-            Some(merged) => merged,
-            None => MergedPosterior { mixture: mixing.full_posterior(placement, x, se)?, narrow_sd: 0.0 },
+        Self::by_short_window(mixing, placement, x, se).map(Ok).unwrap_or_else(|| {
+            let posterior =
+                Self { mixing, placement, x, se, moments: None, merged: OnceLock::new(), full: OnceLock::new() };
+            posterior.merged().map_err(Clone::clone)?;
+            Ok(posterior)
+        })
+    }
+
+    pub(super) fn by_short_window(
+        mixing: &'a MixingDistribution,
+        placement: Placement,
+        x: f64,
+        se: f64,
+    ) -> Option<Self> {
+        let moments = Some(mixing.moments(placement, x, se)?);
+        Some(Self { mixing, placement, x, se, moments, merged: OnceLock::new(), full: OnceLock::new() })
+    }
+
+    fn merged(&self) -> Result<&MergedPosterior, &Error> {
+        let Self { mixing, placement, x, se, .. } = *self;
+        let build = || match mixing.merged_posterior(placement, x, se) {
+            Some(merged) => Ok(merged),
+            None => Ok(MergedPosterior { mixture: mixing.full_posterior(placement, x, se)?, narrow_sd: 0.0 }),
         };
-        Ok(Self { mixing, placement, x, se, merged, full: OnceLock::new() })
+        self.merged.get_or_init(|| Box::new(build())).as_ref().as_ref()
     }
 
-    fn full(&self) -> &Gaussians {
-        let full = self.full.get_or_init(|| {
-            let has_merged = self.merged.narrow_sd > 0.0;
-            if has_merged { self.mixing.full_posterior(self.placement, self.x, self.se).ok() } else { None }
-        });
-        full.as_ref().unwrap_or(&self.merged.mixture)
+    /// One of the moments, from the short window or else from the merged posterior.
+    fn moment(&self, short: fn(&PosteriorMoments) -> f64, long: fn(&Gaussians) -> f64) -> f64 {
+        match &self.moments {
+            Some(moments) => short(moments),
+            None => self.merged().map_or(f64::NAN, |merged| long(&merged.mixture)),
+        }
     }
 
-    /// The cheaper of the two mixtures that has accurate probabilities about `t`.
-    fn accurate_at(&self, t: f64) -> &Gaussians {
-        let distance = (t - self.placement.center).abs();
-        let is_near_center = distance > 0.0 && distance < MERGED_REACH * self.merged.narrow_sd;
-        if is_near_center { self.full() } else { &self.merged.mixture }
+    /// The cheaper of the two mixtures that is accurate at this `distance` from the centre.
+    fn accurate_at(&self, distance: f64) -> Option<&Gaussians> {
+        let merged = self.merged().ok()?;
+        let is_near_center = distance > 0.0 && distance < MERGED_REACH * merged.narrow_sd;
+        let build_full = || self.mixing.full_posterior(self.placement, self.x, self.se).ok().map(Box::new);
+        let full = if is_near_center { self.full.get_or_init(build_full).as_deref() } else { None };
+        full.or(Some(&merged.mixture))
     }
 
     /// One tail as E\[m(x | λ) P(tail | x, λ)\]/m(x), by adaptive quadrature over u = ln λ.
@@ -87,19 +113,25 @@ impl<'a> ScaleMixturePosterior<'a> {
 
 impl Posterior for ScaleMixturePosterior<'_> {
     fn ln_marginal(&self) -> f64 {
-        self.merged.mixture.ln_marginal()
+        self.moment(|moments| moments.ln_marginal, Gaussians::ln_marginal)
     }
 
     fn mean(&self) -> f64 {
-        self.merged.mixture.mean()
+        self.moment(|moments| moments.mean, Gaussians::mean)
     }
 
     fn sd(&self) -> f64 {
-        self.merged.mixture.sd()
+        self.moment(|moments| moments.sd, Gaussians::sd)
     }
 
     fn split(&self, t: f64) -> TailProbabilities {
-        let CheckedTails { tails, largest_contribution } = self.accurate_at(t).checked_tails(t);
+        if let Some(moments) = self.moments.filter(|_| t == self.placement.center) {
+            return moments.about_center;
+        }
+        let Some(mixture) = self.accurate_at((t - self.placement.center).abs()) else {
+            return TailProbabilities::continuous(f64::NAN, f64::NAN);
+        };
+        let CheckedTails { tails, largest_contribution } = mixture.checked_tails(t);
         if largest_contribution > GREATEST_CONTRIBUTION && tails.ln_below.min(tails.ln_above) < FAR_LN_TAIL {
             return self.far_tail(t, tails.ln_below < tails.ln_above).unwrap_or(tails);
         }
@@ -107,7 +139,7 @@ impl Posterior for ScaleMixturePosterior<'_> {
     }
 
     fn cdf(&self, t: f64) -> f64 {
-        self.accurate_at(t).cdf(t)
+        self.accurate_at((t - self.placement.center).abs()).map_or(f64::NAN, |mixture| mixture.cdf(t))
     }
 
     fn quantile(&self, p: f64) -> f64 {
@@ -115,10 +147,11 @@ impl Posterior for ScaleMixturePosterior<'_> {
     }
 
     fn kappa(&self) -> Option<f64> {
-        self.merged.mixture.kappa()
+        Some(self.moment(|moments| moments.kappa, |mixture| mixture.kappa().unwrap_or(f64::NAN)))
     }
 
     fn draw(&self, uniform: &mut dyn FnMut() -> f64) -> f64 {
-        self.full().draw(uniform)
+        // A draw can fall arbitrarily near the centre.
+        self.accurate_at(f64::MIN_POSITIVE * f64::EPSILON).map_or(f64::NAN, |mixture| mixture.draw(uniform))
     }
 }

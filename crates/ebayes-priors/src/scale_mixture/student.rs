@@ -1,9 +1,11 @@
 //! Student's t as a prior, and the fit of its degrees of freedom.
 //!
 //! A t variable is normal with standard deviation λ, where df/λ² is χ² on df degrees of freedom, so the prior is a
-//! [`ScaleMixture`]. The fit has three stages. It compares six values of df on a short outline of the rows, runs the
+//! [`ScaleMixture`]. The fit has three stages. It compares up to six values of df on a short outline of the rows, runs the
 //! global search for the centre and scale at the best of them, and then refines all three by Newton's method. The
 //! likelihood is nearly flat in large df, so an estimate above about 30 means only that the tails are close to normal.
+
+use std::sync::OnceLock;
 
 use ebayes_core::{Density, Error, Family, Fit, Peak, Result, Support};
 use ebayes_data::{Means, OutlineOrder};
@@ -17,6 +19,10 @@ use crate::{LocationScale, LocationScaleFamily, Normal};
 
 /// The degrees of freedom that a fit scans. Each costs a global search. At the last, the prior is as good as normal.
 const SCANNED: [f64; 6] = [0.5, 1.3, 3.0, 8.0, 30.0, 200.0];
+/// The lightest tails need the finest rules. So those beyond this many are skipped if the log-likelihood is already
+/// falling, by the second amount.
+const ALWAYS_SCANNED: usize = 4;
+const CLEAR_FALL: f64 = 1.0;
 /// Log-likelihoods this close are a tie, which goes to the lighter tails. At scale 0, every df ties.
 const TIE: f64 = 1e-7;
 /// The scan runs on about this many rows. It only chooses a starting point, and its cost is in proportion.
@@ -159,18 +165,21 @@ impl StudentTFamily {
         Ok(self.placements.with_shape(StudentT::new(0.0, 1.0, df)?))
     }
 
-    /// The scanned df whose best member is the most likely on a short outline of the rows.
-    fn starting_df(&self, data: &impl Means) -> Result<f64> {
+    /// The scanned shape whose best member is the most likely on a short outline of the rows.
+    fn starting_shape(&self, data: &impl Means) -> Result<&'static StudentT> {
         let sketch = data.sketch();
         let nodes = OutlineOrder::new(sketch, &sketch.canonical_order(), SCANNED_ROWS).nodes(sketch, &|_| 1.0);
         let outline = sketch.outline_of(&nodes);
-        let objective_at = |index: usize| {
-            let shape = StudentT::new(0.0, 1.0, SCANNED[index])?;
-            Ok(self.placements.settings.search(&shape, &outline)?.1.objective)
-        };
-        let objectives = in_parallel(SCANNED.len(), objective_at).collect::<Result<Vec<f64>>>()?;
+        let objective_at =
+            |index: usize| Ok(self.placements.settings.search(scanned_shape(index)?, &outline)?.1.objective);
+        let mut objectives = in_parallel(ALWAYS_SCANNED, objective_at).collect::<Result<Vec<f64>>>()?;
+        if objectives[ALWAYS_SCANNED - 1] > objectives[ALWAYS_SCANNED - 2] - CLEAR_FALL {
+            for objective in in_parallel(SCANNED.len() - ALWAYS_SCANNED, |index| objective_at(ALWAYS_SCANNED + index)) {
+                objectives.push(objective?);
+            }
+        }
         let highest = objectives.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        Ok(SCANNED[objectives.iter().rposition(|&objective| objective >= highest - TIE).unwrap_or(0)])
+        scanned_shape(objectives.iter().rposition(|&objective| objective >= highest - TIE).unwrap_or(0))
     }
 
     /// The local maximum in df and in whichever of the centre and scale are free, and whether the search reached it.
@@ -207,6 +216,12 @@ impl StudentTFamily {
     }
 }
 
+/// The standard prior with one of the [`SCANNED`] degrees of freedom. It is kept, so that all fits share its tables.
+fn scanned_shape(index: usize) -> Result<&'static StudentT> {
+    static SHAPES: [OnceLock<Result<StudentT>>; SCANNED.len()] = [const { OnceLock::new() }; SCANNED.len()];
+    SHAPES[index].get_or_init(|| StudentT::new(0.0, 1.0, SCANNED[index])).as_ref().map_err(Clone::clone)
+}
+
 impl<L: Means> Family<L> for StudentTFamily {
     type Prior = StudentT;
 
@@ -214,10 +229,10 @@ impl<L: Means> Family<L> for StudentTFamily {
         if let Some(df) = self.df {
             return self.with_df(df)?.fit(data);
         }
-        let shape = StudentT::new(0.0, 1.0, self.starting_df(data)?)?;
-        let (mut prior, mut found) = self.placements.settings.search(&shape, data)?;
+        let (mut prior, mut found) = self.placements.settings.search(self.starting_shape(data)?, data)?;
         if found.scale > 0.0 {
-            (prior, found.converged) = self.refine(prior, found, data)?;
+            // From inside the thread pool, each of the many small sums is shared out without waking a thread.
+            (prior, found.converged) = rayon::scope(|_| self.refine(prior, found, data))?;
         }
         let at_an_end = prior.df == SCANNED[0] || prior.df == SCANNED[SCANNED.len() - 1];
         let fit = self.placements.settings.report(prior, found, data)?;

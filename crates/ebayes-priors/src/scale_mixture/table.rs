@@ -21,6 +21,7 @@
 //! device.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use ebayes_core::Posterior;
 use ebayes_special::slice;
@@ -68,6 +69,7 @@ pub(super) struct Spacing {
 /// A mixing density at the nodes of a trapezoid rule.
 pub(super) struct MixingTable {
     pub(super) spacing: Spacing,
+    inverse_step: f64,
     /// The index of the node at u = 0.
     zero: i64,
     /// The first node whose weight is not 0.
@@ -76,10 +78,15 @@ pub(super) struct MixingTable {
     spreads: Vec<f64>,
     ln_weights: Vec<f64>,
     weights: Vec<f64>,
+    /// Built on first use, since only quantiles and tail probabilities need them.
+    running_sums: OnceLock<RunningSums>,
+}
+
+struct RunningSums {
     /// Entry k sums over the nodes before node k.
-    narrow_sums: Vec<NarrowSums>,
+    narrow: Vec<NarrowSums>,
     /// Entry k sums over node k and those after it.
-    wide_sums: Vec<WideSums>,
+    wide: Vec<WideSums>,
 }
 
 /// Σ w, Σ wλ and Σ wλ².
@@ -131,7 +138,21 @@ impl MixingTable {
         ln_weights.iter_mut().for_each(|ln_weight| *ln_weight -= total.ln());
         weights.iter_mut().for_each(|weight| *weight = if *weight < LEAST_WEIGHT { 0.0 } else { *weight / total });
 
-        let count = weights.len();
+        let first_with_weight = weights.iter().position(|&weight| weight > 0.0)?;
+        Some(Self {
+            spacing,
+            inverse_step: spacing.step.recip(),
+            zero,
+            first_with_weight,
+            spreads,
+            ln_weights,
+            weights,
+            running_sums: OnceLock::new(),
+        })
+    }
+
+    fn running_sums(&self) -> RunningSums {
+        let (weights, spreads, count) = (&self.weights, &self.spreads, self.weights.len());
         let mut narrow_sums = vec![NarrowSums::default(); count + 1];
         for k in 0..count {
             let (before, weight, spread) = (narrow_sums[k], weights[k], spreads[k]);
@@ -149,12 +170,15 @@ impl MixingTable {
                 inverse_cube: after.inverse_cube + weight / spread.powi(3),
             };
         }
-        let first_with_weight = weights.iter().position(|&weight| weight > 0.0)?;
-        Some(Self { spacing, zero, first_with_weight, spreads, ln_weights, weights, narrow_sums, wide_sums })
+        RunningSums { narrow: narrow_sums, wide: wide_sums }
     }
 
     pub(super) fn spreads(&self) -> &[f64] {
         &self.spreads
+    }
+
+    pub(super) fn first_with_weight(&self) -> usize {
+        self.first_with_weight
     }
 
     pub(super) fn weights(&self) -> &[f64] {
@@ -176,8 +200,9 @@ impl MixingTable {
 
     /// The nodes from the one nearest u = `lower` to the one nearest `upper`, or `None` if that range is too short or
     /// too near an end of the table.
+    #[inline]
     pub(super) fn indices(&self, lower: f64, upper: f64) -> Option<Range<usize>> {
-        let nearest = |u: f64| ((u + 0.5 * self.spacing.step) / self.spacing.step + self.zero as f64) as usize;
+        let nearest = |u: f64| (u * self.inverse_step + (self.zero as f64 + 0.5)) as u32 as usize;
         let fits = -TABULATED + ROOM_BELOW < lower && lower + SHORTEST_WINDOW < upper && upper < TABULATED - ROOM_ABOVE;
         fits.then(|| nearest(lower)..nearest(upper) + 1)
     }
@@ -211,7 +236,8 @@ impl MixingTable {
     pub(super) fn posterior(&self, placement: Placement, x: f64, se: f64) -> Option<MergedPosterior> {
         let Placement { center, scale } = placement;
         let window = self.window((x - center) / se, scale / se)?;
-        let (narrow, wide) = (self.narrow_sums[window.start], self.wide_sums[window.end]);
+        let sums = self.running_sums.get_or_init(|| self.running_sums());
+        let (narrow, wide) = (sums.narrow[window.start], sums.wide[window.end]);
         let (narrow_limit, wide_limit) = (self.spreads[window.start], self.spreads[window.end]);
 
         // Each merged component gets the weight and λ that reproduce both sums in its expansion. A side with no weight
@@ -232,7 +258,7 @@ impl MixingTable {
         // centre is linear in λ, and so needs their mean λ. This ratio corrects it.
         let mean_over_rms = (narrow.first / narrow.mass / narrow_spread).min(1.0);
         let mixture = mixture.with_merged_first_component(mean_over_rms);
-        Some(MergedPosterior { mixture, narrow_sd: scale * narrow_limit })
+        Some(MergedPosterior { mixture, narrow_sd: if narrow.mass > 0.0 { scale * narrow_limit } else { 0.0 } })
     }
 }
 

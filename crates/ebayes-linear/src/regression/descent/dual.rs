@@ -127,12 +127,8 @@ impl CoordinateDescent<'_> {
         let mut current: Option<DualPoint> = None;
         for _ in 0..MOST_STEPS {
             let residuals = system.residuals(y, penalty)?;
-            let mut correlations = vec![0.0; working.len()];
-            vectorized! {
-                for (correlation, &j) in correlations.iter_mut().zip(working) {
-                    *correlation = dot(x.column(j), &residuals);
-                }
-            }
+            let mut correlations = Vec::with_capacity(working.len());
+            vectorized! { x.for_each_product(working, &residuals, |_, product| correlations.push(product)) }
             let target = DualPoint { residuals, correlations };
             if working.iter().zip(signs_at(&target)).all(|(&j, sign)| system.sign(j) == sign) {
                 return Some(target);

@@ -48,6 +48,13 @@ pub(super) struct ElasticPenalty {
     pub(super) l2: f64,
 }
 
+impl ElasticPenalty {
+    /// The derivative of the penalty in a coefficient that is not 0.
+    fn slope(self, b: f64) -> f64 {
+        self.l2 * b + self.l1.copysign(b)
+    }
+}
+
 /// The state of the descent. The solution at one penalty is the start for the next.
 pub(super) struct CoordinateDescent<'a> {
     data: &'a Regression,
@@ -77,8 +84,10 @@ pub(super) struct CoordinateDescent<'a> {
 }
 
 impl<'a> CoordinateDescent<'a> {
-    pub(super) fn new(data: &'a Regression) -> Self {
-        let products = InnerProducts::new(data);
+    pub(super) fn new(data: &'a Regression, is_lasso: bool) -> Self {
+        // On nearly square data most columns enter the lasso, so most of XᵀX is needed. The elastic net has `dual` there.
+        let is_nearly_square = 2 * data.x.columns() <= 3 * data.rows();
+        let products = InnerProducts::stored_if(data, !data.is_wide() || (is_lasso && is_nearly_square));
         let response_correlations = data.x.transpose_times(&data.y);
         Self {
             data,
@@ -151,8 +160,19 @@ impl<'a> CoordinateDescent<'a> {
     fn solve_among(&mut self, working: &[usize], penalty: ElasticPenalty, tolerance: f64, sweeps: &mut usize) {
         let mut sweeps_since_newton = 0;
         let mut may_use_dual = self.suits_dual(penalty);
+        // While the factor is up to date, Newton's method alone moves the support, and sweeps only let other columns enter.
+        let mut is_support_solved = self.is_support_factored(working, penalty);
+        if is_support_solved {
+            self.minimize_on_support(penalty);
+        }
         loop {
-            self.sweep(working, penalty);
+            if is_support_solved {
+                let outside: Vec<usize> = working.iter().copied().filter(|&j| self.coefficients[j] == 0.0).collect();
+                self.sweep(&outside, penalty);
+                is_support_solved = false;
+            } else {
+                self.sweep(working, penalty);
+            }
             *sweeps += 1;
             sweeps_since_newton += 1;
             if may_use_dual && sweeps_since_newton >= self.dual_cost_in_sweeps(working) {
@@ -164,12 +184,12 @@ impl<'a> CoordinateDescent<'a> {
                 sweeps_since_newton = 0;
             } else if sweeps_since_newton >= self.newton_cost_in_sweeps(working, penalty) {
                 self.newton_step(working, penalty);
+                is_support_solved = self.is_support_factored(working, penalty);
                 sweeps_since_newton = 0;
             } else if sweeps_since_newton % SWEEPS_PER_CHECK != 0 {
                 continue;
             }
-            let correlations: Vec<f64> = vectorized! { working.iter().map(|&j| self.correlation(j)).collect() };
-            let gap = self.duality_gap(working.iter().copied().zip(correlations), penalty);
+            let gap = self.duality_gap(working.iter().copied().zip(self.correlations_of(working)), penalty);
             if gap <= tolerance || *sweeps >= MOST_SWEEPS {
                 return;
             }
@@ -180,6 +200,15 @@ impl<'a> CoordinateDescent<'a> {
     #[inline(always)]
     fn correlation(&self, j: usize) -> f64 {
         if self.products.stored.is_some() { self.tracked[j] } else { dot(self.data.x.column(j), &self.tracked) }
+    }
+
+    fn correlations_of(&self, columns: &[usize]) -> Vec<f64> {
+        if self.products.stored.is_some() {
+            return columns.iter().map(|&j| self.tracked[j]).collect();
+        }
+        let mut correlations = Vec::with_capacity(columns.len());
+        vectorized! { self.data.x.for_each_product(columns, &self.tracked, |_, product| correlations.push(product)) }
+        correlations
     }
 
     #[inline(always)]

@@ -38,12 +38,10 @@ impl CoordinateDescent<'_> {
                 let mut count = 0;
                 for (i, (&bound, &coefficient)) in chunk.iter().zip(&coefficients[first..]).enumerate() {
                     let is_settled = (bound < BOUND_SHARE * l1) & (coefficient == 0.0);
-                    to_read[count] = i;
+                    to_read[count] = first + i;
                     count += usize::from(!is_settled);
                 }
-                for &i in &to_read[..count] {
-                    chunk[i] = dot(x.column(first + i), residuals);
-                }
+                x.for_each_product(&to_read[..count], residuals, |j, product| chunk[j - first] = product);
             }
         });
         self.last_residuals.clone_from(residuals);

@@ -24,11 +24,21 @@ impl CoordinateDescent<'_> {
     /// With k coefficients that are not 0 and n rows, adding a column takes about k² multiplications, and kn more if
     /// XᵀX is not stored. A sweep takes about k times the length of `tracked`. The common factor k is left out.
     pub(super) fn newton_cost_in_sweeps(&self, working: &[usize], penalty: ElasticPenalty) -> usize {
-        let count_nonzero = |columns: &[usize]| columns.iter().filter(|&&j| self.coefficients[j] != 0.0).count();
-        let size = count_nonzero(working);
-        let reusable = if self.support.ridge == penalty.l2 { count_nonzero(&self.support.columns) } else { 0 };
+        let size = self.count_nonzero(working);
+        let reusable = if self.support.ridge == penalty.l2 { self.count_nonzero(&self.support.columns) } else { 0 };
         let cost_per_column = size + if self.products.stored.is_some() { 0 } else { self.tracked.len() };
         1 + (size - reusable) * cost_per_column / (SWEEP_COST * self.tracked.len()).max(1)
+    }
+
+    /// Whether the factor holds exactly the columns whose coefficients are not 0, and there are some.
+    pub(super) fn is_support_factored(&self, working: &[usize], penalty: ElasticPenalty) -> bool {
+        let count = self.count_nonzero(working);
+        let columns = &self.support.columns;
+        count > 0 && self.support.ridge == penalty.l2 && columns.len() == count && self.count_nonzero(columns) == count
+    }
+
+    fn count_nonzero(&self, columns: &[usize]) -> usize {
+        columns.iter().filter(|&&j| self.coefficients[j] != 0.0).count()
     }
 
     /// Minimises exactly over the coefficients that are not 0. One that would change sign stops at 0 and is dropped.
@@ -39,21 +49,49 @@ impl CoordinateDescent<'_> {
         self.drop_zeros_from_support();
         let mut is_factored = vec![false; self.coefficients.len()];
         self.support.columns.iter().for_each(|&j| is_factored[j] = true);
-        for &j in working.iter().filter(|&&j| !is_factored[j]) {
-            // A column that depends on the support can join it only after an exchange has removed another.
-            while self.coefficients[j] != 0.0 && !self.support.push(&self.products, j) {
-                if !self.exchange(j, penalty) {
-                    break;
+        let entering: Vec<usize> =
+            working.iter().copied().filter(|&j| !is_factored[j] && self.coefficients[j] != 0.0).collect();
+        let mut products = vec![[0.0; 4]; if entering.is_empty() { 0 } else { self.coefficients.len() }];
+        for four in entering.chunks(4) {
+            self.products.with_four(&[&self.support.columns, four].concat(), four, &mut products);
+            for (k, &j) in four.iter().enumerate() {
+                // A column that depends on the support can join it only after an exchange has removed another.
+                while self.coefficients[j] != 0.0 {
+                    let row = self.support.columns.iter().map(|&i| products[i][k]).collect();
+                    if self.support.push_known(&self.products, j, row) || !self.exchange(j, penalty) {
+                        break;
+                    }
                 }
             }
         }
-        loop {
-            let step = self.support.solve(|j| self.negative_gradient(j, penalty));
-            let has_dropped_column = self.move_along(&step, 1.0);
-            if !has_dropped_column {
-                return;
-            }
+        self.minimize_on_support(penalty);
+    }
+
+    /// Takes Newton steps until one drops no column. A share t of a step leaves the gradient multiplied by 1 − t, so the
+    /// columns are read only before the first step and after the last.
+    pub(super) fn minimize_on_support(&mut self, penalty: ElasticPenalty) {
+        let columns = self.support.columns.clone();
+        let before: Vec<f64> = columns.iter().map(|&j| self.coefficients[j]).collect();
+        let mut gradients = vec![0.0; self.coefficients.len()];
+        for (&j, correlation) in columns.iter().zip(self.correlations_of(&columns)) {
+            gradients[j] = correlation - penalty.slope(self.coefficients[j]);
         }
+        let mut remaining = 1.0;
+        loop {
+            let step = self.support.solve(|j| remaining * gradients[j]);
+            let zero = self.first_zero(&step, 1.0);
+            let distance = zero.map_or(1.0, |zero| zero.distance);
+            step.iter().for_each(|entry| self.coefficients[entry.column] += distance * entry.value);
+            zero.iter().for_each(|zero| self.coefficients[zero.column] = 0.0);
+            self.drop_zeros_from_support();
+            if zero.is_none() {
+                break;
+            }
+            remaining *= 1.0 - distance;
+        }
+        let fall = |(&column, before): (&usize, f64)| SparseEntry { column, value: before - self.coefficients[column] };
+        let falls: Vec<SparseEntry> = columns.iter().zip(before).map(fall).collect();
+        self.products.stored.as_ref().unwrap_or(&self.data.x).add_columns(&falls, &mut self.tracked);
     }
 
     /// Shifts weight between column `j` and the combination of the support that equals it, until a coefficient reaches
@@ -72,9 +110,8 @@ impl CoordinateDescent<'_> {
     }
 
     /// Minus the derivative of the objective in a coefficient that is not 0.
-    pub(super) fn negative_gradient(&self, j: usize, ElasticPenalty { l1, l2 }: ElasticPenalty) -> f64 {
-        let b = self.coefficients[j];
-        (vectorized! { self.correlation(j) }) - l2 * b - l1.copysign(b)
+    pub(super) fn negative_gradient(&self, j: usize, penalty: ElasticPenalty) -> f64 {
+        (vectorized! { self.correlation(j) }) - penalty.slope(self.coefficients[j])
     }
 
     /// The first coefficient to reach 0 within `limit` times `direction`.
