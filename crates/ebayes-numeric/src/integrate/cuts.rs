@@ -59,6 +59,19 @@ fn required_cuts(range: Support, peaks: &[Peak]) -> Result<Vec<f64>> {
     cuts.retain(|cut| cut.is_finite());
     cuts.sort_unstable_by(f64::total_cmp);
     cuts.dedup();
+
+    // A tail's first piece is as long as the span of all the cuts, and must not be too long for a narrow peak at that end.
+    if let [first, .., last] = cuts[..] {
+        let reach = (last - first) / GROWTH;
+        let is_near_a_peak = |end: f64| peaks.iter().any(|peak| (peak.at - end).abs() < 0.5 * reach);
+        if range.lower.is_infinite() && is_near_a_peak(first) && (first - reach).is_finite() {
+            cuts.insert(0, first - reach);
+        }
+        if range.upper.is_infinite() && is_near_a_peak(last) && (last + reach).is_finite() {
+            cuts.push(last + reach);
+        }
+        cuts.dedup();
+    }
     Ok(cuts)
 }
 

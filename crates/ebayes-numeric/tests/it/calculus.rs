@@ -80,3 +80,15 @@ fn a_block_of_binomials_matches_products_of_whole_numbers() {
         assert!((found - expected).abs() < 1e-11, "{found} for {expected}");
     }
 }
+
+/// Beyond a few widths, Student's t with 40 degrees of freedom falls too steeply for a long piece to see it.
+#[test]
+fn a_distant_peak_does_not_hide_the_tail_of_a_narrow_one() {
+    let ln_student = |t: f64| -20.5 * (t * t / 40.0).ln_1p();
+    let ln_total = 0.5 * 40.0_f64.ln() + ebayes_special::ln_beta(0.5, 20.0);
+    for distant in [-6e4, 6e4] {
+        let peaks = [Peak::new(0.0, 0.5), Peak::new(distant, 4e3)];
+        let integral = Integral::new(ln_student, Support::REAL, &peaks).unwrap();
+        assert!((integral.ln_value() - ln_total).abs() < 1e-11, "{}", integral.ln_value() - ln_total);
+    }
+}
