@@ -160,3 +160,17 @@ fn wide_elastic_nets_are_optimal_along_the_path() {
         }
     }
 }
+
+#[test]
+fn nearly_square_lassos_are_optimal_along_the_path() {
+    for columns in [100, 140] {
+        let mut problem = Problem::simulate(100, columns, 3);
+        problem.x.rows_mut().into_iter().for_each(|mut row| row[7] = row[0]);
+        let (data, lasso) = (problem.data(), Lasso::new());
+        let mut penalties = lasso.grid(&data).unwrap();
+        penalties.extend([penalties[20], 1e-3 * penalties[99]]);
+        for fit in lasso.path(&data, &penalties).unwrap() {
+            assert!(fit.warnings().is_empty() && optimality_error(&problem, &fit, 1.0) < 1e-6, "L = {}", fit.penalty());
+        }
+    }
+}

@@ -112,3 +112,42 @@ fn useless_predictors_are_reported() {
     assert_eq!(Ridge::new().fit(&data).unwrap().warnings()[0].kind(), WarningKind::Boundary);
     assert_eq!(Evidence::new().fit(&data).unwrap().warnings()[0].kind(), WarningKind::Boundary);
 }
+
+/// A few singular values are then too small for the Gram matrix, and some are 0.
+#[test]
+fn nearly_singular_data_match_the_dense_formulas() {
+    for (rows, columns) in [(200, 120), (120, 120), (120, 200)] {
+        let mut problem = Problem::simulate(rows, columns, 4);
+        let noise = Problem::simulate(rows, columns, 5).x;
+        if rows >= columns {
+            let near_copy = &problem.x.column(3) + 1e-4 * &noise.column(0);
+            problem.x.column_mut(4).assign(&near_copy);
+            problem.x.rows_mut().into_iter().for_each(|mut row| row[7] = row[0]);
+        } else {
+            let near_copy = &problem.x.row(3) + 1e-4 * &noise.row(0);
+            problem.x.row_mut(4).assign(&near_copy);
+            problem.x.columns_mut().into_iter().for_each(|mut column| column[7] = column[0]);
+        }
+        let (data, x, y) = (problem.data(), problem.standardized().1, &problem.y - problem.y.mean().unwrap());
+        let penalties = [1.0, 1e-4, 1e-9, 0.0];
+        for (model, penalty) in Ridge::path(&data, &penalties).unwrap().iter().zip(penalties) {
+            let (coefficients, correlations) = problem.coefficients_and_correlations(model);
+            let slope = (correlations - penalty * &coefficients).fold(0.0, |most, slope| slope.abs().max(most));
+            // The Gram matrix keeps about nine digits.
+            assert!(slope < 1e-8 * y.dot(&y).sqrt(), "{rows} x {columns} at {penalty}: {slope}");
+            if rows > columns {
+                assert_close([coefficients[7]], [coefficients[0]], 1e-6);
+            }
+        }
+
+        // With K = XXᵀ, the residuals are L(K + L)⁻¹y. The intercept adds 1/n to each leverage.
+        let penalty = 1e-4;
+        let residual_maker = invert(&x.dot(&x.t()), penalty).0 * penalty;
+        let misses = residual_maker.dot(&y) / (&residual_maker.diag() - 1.0 / rows as f64);
+        assert_close(
+            Ridge::leave_one_out_errors(&data, &[penalty]).unwrap(),
+            [misses.dot(&misses) / rows as f64],
+            1e-7,
+        );
+    }
+}

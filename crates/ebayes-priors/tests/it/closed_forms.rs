@@ -103,6 +103,17 @@ proptest! {
 }
 
 proptest! {
+    #![proptest_config(seeded(600))]
+
+    /// The tails about the centre have formulas of their own. The scales reach far from the standard error.
+    #[test]
+    fn about_the_centre(index in 0..PAIRS - 1, ln_scale in -9.0..7.0_f64, spread in -5.0..5.0_f64) {
+        let data = NormalMeans::with_common_se([0.7 * spread.sinh()], 0.7).unwrap();
+        compare(index, 0.0, ln_scale.exp(), &data, 1e-8);
+    }
+}
+
+proptest! {
     #![proptest_config(seeded(100))]
 
     #[test]

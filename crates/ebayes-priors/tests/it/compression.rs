@@ -120,3 +120,36 @@ fn unimodal_matches_the_rows() {
 fn npmle_matches_the_rows() {
     assert_matches_the_rows(&erase(Npmle::new()));
 }
+
+/// The search takes short cuts on many rows. So the directional derivative is evaluated here on a far finer grid, from the
+/// priors' own marginal densities.
+#[test]
+fn on_many_rows_the_gap_still_bounds_every_component() {
+    let mut random = Random::new(2, 0);
+    let row = |_| {
+        let effect = if random.uniform() < 0.9 { 0.0 } else { 2.0 * random.normal() / random.gamma(2.0).sqrt() };
+        let se = 0.5 * 4.0_f64.powf(random.uniform());
+        (effect + se * random.normal(), se)
+    };
+    let (estimates, se): (Vec<f64>, Vec<f64>) = (0..100_000).map(row).unzip();
+    let data = NormalMeans::new(estimates, se).unwrap();
+    let rows = data.compressed();
+    assert!(rows.len() > 8192, "{}", rows.len());
+    let ln_marginals = |prior: &dyn PriorFor<NormalMeans>| {
+        rows.map(|rows, start, out| prior.ln_marginal_into(rows, start, out)).unwrap()
+    };
+    let uniform = |end: f64| ln_marginals(&Unimodal::new(0.0, [end], [1.0]).unwrap());
+    let point = |at: f64| ln_marginals(&Normal::new(at, 0.0).unwrap());
+    let cases: [(_, &dyn Fn(f64) -> Vec<f64>); 2] =
+        [(erase(Unimodal::family()), &uniform), (erase(Npmle::new()), &point)];
+    for (family, component) in cases {
+        let fit = family.fit(&data).unwrap();
+        let (fitted, gap) = (ln_marginals(fit.prior()), fit.gap().unwrap());
+        assert!(gap <= 0.01);
+        for t in (-500..=500).map(|step| 0.043 * f64::from(step)) {
+            let ln_ratios = component(t).into_iter().zip(&fitted).map(|(own, fitted)| own - fitted);
+            let slope: f64 = ln_ratios.enumerate().map(|(row, ln_ratio)| rows.weight(row) * ln_ratio.exp_m1()).sum();
+            assert!(slope <= gap + 1e-3, "slope {slope} toward {t}, with gap {gap}");
+        }
+    }
+}

@@ -240,3 +240,47 @@ fn its_parameters_restore_it() {
     assert_relative(restored.posterior(&data, 3).unwrap().mean(), hierarchy.posterior(&data, 3).unwrap().mean(), 1e-12);
     assert!(Hierarchy::new(0.0, [0.0; 0], [0.0; 0], [0.0; 0]).is_err());
 }
+
+/// With many rows the likelihood is interpolated, and a few nodes stand for the posterior. Here both are replaced by the
+/// definitions, under plain horseshoes.
+#[test]
+fn a_narrow_posterior_matches_its_definition() {
+    let mut random = Random::new(2, 0);
+    let estimates: Vec<f64> = (0..400_000).map(|row| random.normal() * if row % 10 == 0 { 4.0 } else { 1.0 }).collect();
+    let data = NormalMeans::with_common_se(&estimates, 1.0).unwrap();
+    let hierarchy = Horseshoe::full_bayes().unknown_noise().fit(&data).unwrap().into_prior();
+    let list = |wanted: &str| match hierarchy.parameters().into_iter().find(|(name, _)| name == wanted) {
+        Some((_, Parameter::List(values))) => values,
+        _ => panic!("no list is called {wanted}"),
+    };
+    let (sigmas, taus, weights) = (list("sigmas"), list("taus"), list("weights"));
+    let horseshoe = |node: usize| Horseshoe::new(0.0, taus[node]).unwrap();
+
+    // At one σ, a node's weight is the posterior density of ln τ times the spacing there.
+    let best = (0..weights.len()).max_by(|&a, &b| weights[a].total_cmp(&weights[b])).unwrap();
+    let at_sigma = NormalMeans::with_common_se(&estimates, sigmas[best]).unwrap();
+    let excess = |node: usize| {
+        let log_likelihood = ebayes_priors::assess(horseshoe(node), &at_sigma).unwrap().log_likelihood();
+        let (ratio, spacing) = (taus[node] / sigmas[node], (taus[node + 1] / taus[node - 1]).ln());
+        weights[node].ln() - log_likelihood - (spacing * ratio / (1.0 + ratio * ratio)).ln()
+    };
+    (best - 5..best + 5).for_each(|node| assert_near(excess(node), excess(best), 1e-4));
+
+    for x in [0.3, -2.0, 3.5, 6.5, -9.0, 14.0] {
+        let (mut mean, mut square, mut lfsr, mut inverse_marginal) = (0.0, 0.0, 0.0, 0.0);
+        for (node, weight) in weights.iter().enumerate() {
+            let (row, prior) = (NormalMeans::with_common_se([x], sigmas[node]).unwrap(), horseshoe(node));
+            let given = prior.posterior(&row, 0).unwrap();
+            mean += weight * given.mean();
+            square += weight * (given.variance() + given.mean().powi(2));
+            lfsr += weight * given.lfsr();
+            inverse_marginal += weight * (-given.ln_marginal()).exp();
+        }
+        let row = NormalMeans::with_common_se([x], 1.0).unwrap();
+        let found = hierarchy.posterior(&row, 0).unwrap();
+        assert_near(found.mean(), mean, 1e-8);
+        assert_near(found.variance(), square - mean * mean, 1e-7);
+        assert_near(found.ln_marginal(), -inverse_marginal.ln(), 1e-8);
+        assert_relative(found.lfsr(), lfsr, 1e-7);
+    }
+}
