@@ -14,7 +14,7 @@ use ebayes::multivariate::{MultivariateMeans, MultivariatePrior};
 use ebayes::ndarray::Array2;
 use ebayes::numeric::{Random, in_parallel, vectorized};
 use ebayes::{Column, Request};
-use ebayes_benches::{best_of, log_uniform, run_command, sizes_and_names, student};
+use ebayes_benches::{best_of, log_uniform, print_head, print_row, run_command, sizes_and_names, student, with_commas};
 
 const CONDITIONS: usize = 50;
 /// The library's posteriors are timed on this many units.
@@ -65,14 +65,14 @@ fn library() -> ebayes::Result<()> {
         |pattern: &&ebayes::multivariate::Pattern| pattern.only_condition().is_none() && pattern.name() != "equal";
     let dense: usize = prior.patterns().iter().filter(is_dense).map(|pattern| pattern.scales().len()).sum();
     let floor = (dense * CONDITIONS.pow(3)) as f64 / 3.0 / best_rate();
-    println!(
-        "the fit takes {fit_seconds:.1} s and keeps {dense} components of full rank; the floor is {:.1} µs a unit",
-        1e6 * floor
-    );
+    print_head(&["In memory", "Measured"]);
+    print_row("The fit, s", [fit_seconds]);
+    print_row("The floor, µs a unit", [1e6 * floor]);
     let brief = Request::new([Column::Mean, Column::Sd, Column::Lfsr]);
-    for (name, request) in [("mean, sd and lfsr", brief), ("the default columns", Request::default())] {
-        let seconds = best_of(3, || prior.shrink(&data, &request)) / UNITS_TIMED as f64;
-        println!("{name}: {:.1} µs a unit, {:.1} times the floor", 1e6 * seconds, seconds / floor);
+    for (name, request) in
+        [("Mean, sd and lfsr, µs a unit", brief), ("The default columns, µs a unit", Request::default())]
+    {
+        print_row(name, [1e6 * best_of(3, || prior.shrink(&data, &request)) / UNITS_TIMED as f64]);
     }
     Ok(())
 }
@@ -80,7 +80,9 @@ fn library() -> ebayes::Result<()> {
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     library()?;
     let folder = tempfile::tempdir()?;
-    for units in sizes_and_names(&[100_000, 1_000_000]).0 {
+    println!();
+    print_head(&["Units, from file to file", "s", "MB"]);
+    for units in sizes_and_names(&[30_000, 300_000]).0 {
         let (mut table, mut random) = (BufWriter::new(File::create(folder.path().join("in.csv"))?), Random::new(1, 0));
         writeln!(table, "unit,condition,estimate,se")?;
         for number in 0..units {
@@ -90,12 +92,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         }
         table.flush()?;
         let command = ["shrink", "in.csv", "--unit", "unit", "--condition", "condition", "-q", "-o", "/dev/null"];
-        for (name, more) in
-            [("mean, sd and lfsr", &["--columns", "post_mean,post_sd,lfsr"][..]), ("the default columns", &[])]
-        {
-            let usage = run_command(folder.path(), &[&command[..], more].concat())?;
-            println!("the command, {units} units, {name}: {:.1} s, {:.0} MB", usage.seconds, usage.megabytes);
-        }
+        let usage = run_command(folder.path(), &[&command[..], &["--columns", "post_mean,post_sd,lfsr"]].concat())?;
+        print_row(&with_commas(units), [usage.seconds, usage.megabytes]);
     }
     Ok(())
 }

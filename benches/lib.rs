@@ -1,4 +1,4 @@
-//! What the benchmarks share: a timer, the unit that times are given in, and the workload.
+//! What the benchmarks share: a timer, the unit that times are given in, the workload, and the printing of tables.
 
 mod process;
 
@@ -27,7 +27,29 @@ pub fn exp_unit() -> f64 {
         values.iter_mut().zip(black_box(&arguments)).for_each(|(value, argument)| *value = argument.exp());
         black_box(&values);
     };
-    best_of(50, fill) / LEN as f64
+    best_of(1000, fill) / LEN as f64
+}
+
+/// A measured number, with two significant digits or none after the point.
+pub fn rounded(value: f64) -> String {
+    let decimals = (1.0 - value.abs().log10().floor()).clamp(0.0, 6.0);
+    format!("{value:.*}", decimals as usize)
+}
+
+/// Prints the head of a Markdown table, whose first column holds names and the others numbers.
+pub fn print_head(names: &[impl AsRef<str>]) {
+    let names: Vec<&str> = names.iter().map(AsRef::as_ref).collect();
+    println!("| {} |\n|---|{}", names.join(" | "), "--:|".repeat(names.len() - 1));
+}
+
+/// Prints a row of such a table.
+pub fn print_row(name: &str, values: impl IntoIterator<Item = f64>) {
+    println!("| {name} | {} |", values.into_iter().map(rounded).collect::<Vec<_>>().join(" | "));
+}
+
+/// A count, with commas between its thousands.
+pub fn with_commas(count: usize) -> String {
+    if count < 1000 { count.to_string() } else { format!("{},{:03}", with_commas(count / 1000), count % 1000) }
 }
 
 /// Estimates and their standard errors. Effects are 0 with probability 0.9, and else 2 t₃. Unequal

@@ -7,24 +7,17 @@ use std::path::Path;
 
 use ebayes::numeric::Random;
 use ebayes::*;
-use ebayes_benches::{best_of, exp_unit};
+use ebayes_benches::{best_of, exp_unit, print_head, print_row};
 
 const ROWS: usize = 1_000_000;
 
 fn time<L: Dataset>(name: &str, data: impl Fn() -> Result<L>, conjugate: DynFamily<L>) -> Result<()> {
     let request = Request::new([Column::Mean, Column::Sd]);
-    for (prior, family) in
-        [("conjugate", conjugate), ("spline", erase(Spline::family())), ("npmle", erase(Npmle::new()))]
-    {
+    let units = |family: DynFamily<L>| {
         let job = || data().and_then(|data| shrink(family.fit(&data)?.prior(), &data, &request));
-        job()?;
-        let seconds = best_of(2, job);
-        println!(
-            "{name:10} {prior:10} {:8.0} ms {:6.0} units a row",
-            1e3 * seconds,
-            seconds / exp_unit() / ROWS as f64
-        );
-    }
+        job().map(|_| best_of(2, job) / exp_unit() / ROWS as f64)
+    };
+    print_row(name, [units(conjugate)?, units(erase(Spline::family()))?, units(erase(Npmle::new()))?]);
     Ok(())
 }
 
@@ -50,8 +43,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     let counts: Vec<f64> =
         sizes.iter().zip(&effects).map(|(&size, &effect)| random.binomial(size as u64, effect)).collect();
     let variances: Vec<f64> = effects.iter().map(|effect| effect * random.gamma(3.0) / 3.0).collect();
-    time("rates", || Rates::new(&counts, &sizes), erase(Beta::family()))?;
-    time("counts", || Counts::with_exposure(&counts, &sizes), erase(Gamma::family()))?;
-    time("variances", || Variances::with_common_df(&variances, 6.0), erase(InverseGamma::family()))?;
+    print_head(&["Data", "Conjugate prior", "spline", "npmle"]);
+    time("Rates", || Rates::new(&counts, &sizes), erase(Beta::family()))?;
+    time("Counts", || Counts::with_exposure(&counts, &sizes), erase(Gamma::family()))?;
+    time("Variances", || Variances::with_common_df(&variances, 6.0), erase(InverseGamma::family()))?;
     Ok(())
 }

@@ -62,8 +62,15 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Ok(());
     }
     println!("| Task, ns a step | 10⁴ steps | 10⁵ | 10⁶ |\n|---|--:|--:|--:|");
-    for task in ["level", "trend", "smoother", "iterations", "restarts", "viterbi"] {
-        print!("| {task} |");
+    for (task, name) in [
+        ("level", "Local level fit"),
+        ("trend", "Local trend fit, whose grid widens with ln n"),
+        ("smoother", "Local trend smoother"),
+        ("iterations", "Ten Baum-Welch iterations, 4 states"),
+        ("restarts", "A whole fit with restarts, 4 states"),
+        ("viterbi", "Viterbi, 4 states"),
+    ] {
+        print!("| {name} |");
         for steps in [10_000, 100_000, 1_000_000] {
             let series = match task {
                 "level" => LocalLevel::new(4.0, 1.0)?.state_space().simulate(steps, 1)?.1,

@@ -1,8 +1,9 @@
 //! Efron and Morris's batting averages: James-Stein predicts the rest of the season better than each
-//! player's own record does.
+//! player's own record does. `cargo run --example baseball -- FILE.svg` also draws that.
 
 use ebayes::{JamesStein, NormalMeans};
 use ebayes_examples::{Result, column};
+use ebayes_plot::{Mark, Plot};
 
 const AT_BATS: f64 = 45.0;
 
@@ -24,5 +25,18 @@ fn main() -> Result {
     let error = |guesses: &[f64]| guesses.iter().zip(&later).map(|(guess, truth)| (guess - truth).powi(2)).sum::<f64>();
     println!("\nEach average keeps {:.0}% of its distance from {:.3}.", 100.0 * fit.factor(se), fit.center());
     println!("The raw averages have {:.2} times the squared error.", error(&early) / error(&shrunken));
+
+    if let Some(path) = std::env::args().nth(1) {
+        let against_early = |values: &[f64]| Mark::points(early.iter().copied().zip(values.iter().copied()));
+        Plot::new(
+            "Shrunken estimates predict better: 18 batters in 1970",
+            "average in the first 45 at-bats",
+            "average",
+        )
+        .with(Mark::curve(0.15..=0.41, |own| own).dashed().named("raw estimate"))
+        .with(against_early(&shrunken).named("shrunken estimate"))
+        .with(against_early(&later).named("rest of the season"))
+        .save(&path)?;
+    }
     Ok(())
 }

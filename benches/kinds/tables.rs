@@ -21,18 +21,27 @@ impl Kind {
         Self { name, header, draw }
     }
 
-    /// Writes one of the seeded tables of this kind, with a column that puts the rows in groups of 100.
     pub(crate) fn write(&self, rows: usize, table: usize, path: &Path) -> Result<()> {
-        let (mut random, mut file) = (Random::new(rows as u64, table as u64), BufWriter::new(File::create(path)?));
-        writeln!(file, "{},group", self.header.join(","))?;
-        for row in 0..rows {
-            for cell in &(self.draw)(&mut random, row)[..self.header.len()] {
-                write!(file, "{cell:?},")?;
-            }
-            writeln!(file, "{}", row / 100)?;
-        }
-        file.flush()
+        let draw = |random: &mut Random, row| (self.draw)(random, row)[..self.header.len()].to_vec();
+        write_table(&self.header.join(","), &draw, rows, table, path)
     }
+}
+
+/// Writes one of the seeded tables that have this many rows.
+pub(crate) fn write_table(
+    header: &str,
+    draw: &dyn Fn(&mut Random, usize) -> Vec<f64>,
+    rows: usize,
+    table: usize,
+    path: &Path,
+) -> Result<()> {
+    let (mut random, mut file) = (Random::new(rows as u64, table as u64), BufWriter::new(File::create(path)?));
+    writeln!(file, "{header}")?;
+    for row in 0..rows {
+        let cells: Vec<String> = draw(&mut random, row).iter().map(|cell| format!("{cell:?}")).collect();
+        writeln!(file, "{}", cells.join(","))?;
+    }
+    file.flush()
 }
 
 const NORMAL: &[&str] = &["estimate", "se"];
@@ -42,7 +51,7 @@ const COUNTS: &[&str] = &["count", "exposure"];
 const VARIANCES: &[&str] = &["variance", "df"];
 
 /// 0 with probability 0.8, and else 2 t₃.
-fn sparse(random: &mut Random) -> f64 {
+pub(crate) fn sparse(random: &mut Random) -> f64 {
     if random.uniform() < 0.8 { 0.0 } else { 2.0 * student(random, 3.0) }
 }
 
@@ -108,22 +117,4 @@ pub(crate) const KINDS: &[Kind] = &[
     }),
     Kind::new("reads", COUNTS, |random, _| count(random, [1.0, 1.0], |random| (4.0 + 3.0 * random.normal()).exp())),
     Kind::new("variances", VARIANCES, |random, _| variance(random, |random| 4.0 / random.gamma(4.0))),
-];
-
-/// The log-normal baseline of the test that a row is an arm of.
-fn baseline(row: usize) -> f64 {
-    (0.7 * Random::new(0, row as u64 / 4).normal()).exp()
-}
-
-/// Tests of four arms.
-pub(crate) const ARMS: &[Kind] = &[
-    Kind::new("arms", &["estimate", "se", "test"], |random, row| {
-        let se = log_uniform(random, 0.075, 0.3);
-        [baseline(row) + 0.15 * student(random, 3.0) + se * random.normal(), se, (row / 4) as f64]
-    }),
-    Kind::new("rate-arms", &["successes", "trials", "test"], |random, row| {
-        let (trials, rate) =
-            (log_uniform(random, 1500.0, 6000.0).round(), 0.015 * baseline(row) * (0.15 * student(random, 3.0)).exp());
-        [random.binomial(trials as u64, rate.min(1.0)), trials, (row / 4) as f64]
-    }),
 ];

@@ -85,8 +85,9 @@ def timed(job: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
 def print_costs_of_steps() -> None:
     parts = [workload(part) for part in range(8)]
     print(
-        "| Job | Digest, ns a row | Its MB | Merge of 8, ms | Fit, s | Ranking, ns a row | Its MB | Apply, ns a row |"
+        "\n| Job | Digest, ns a row | Its MB | Merge of 8, ms | Fit, s | Ranking, ns a row | Its MB | Results, ns a row |"
     )
+    print("|---|" + "--:|" * 7)
     for name, options in JOBS.items():
         head = parts[0].head(HEAD_ROWS)
         job = Job("shrink", Call("shrink", {**options, "data": head}).options, head, name)
@@ -105,7 +106,7 @@ def print_costs_of_steps() -> None:
 def main() -> None:
     engines = {"dask": on_dask, "spark": on_spark}
     parser = argparse.ArgumentParser()
-    parser.add_argument("rows", nargs="?", type=int, default=100_000_000)
+    parser.add_argument("rows", nargs="?", type=int, default=40_000_000)
     parser.add_argument("--engine", choices=engines, action="append")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
@@ -113,7 +114,7 @@ def main() -> None:
         source.mkdir()
         for part in range(arguments.rows // ROWS_IN_A_FILE):
             workload(part).to_parquet(source / f"{part}.parquet", index=False)
-        print("| Engine | Job | Seconds | Over the copy |")
+        print("| Engine | Job | Seconds | Over the copy |\n|---|---|--:|--:|")
         for engine in arguments.engine or engines:
             with engines[engine](source, target) as run:
                 seconds = {}

@@ -113,8 +113,8 @@ class Score:
     calls: int
     false_calls: int
 
-    def __str__(self) -> str:
-        return f"{self.squared_error:.4f}, {self.calls} calls, {self.false_calls / max(self.calls, 1):.1%} false"
+    def cells(self) -> list[str]:
+        return [f"{self.squared_error:.3f}", f"{self.calls:,}", f"{100 * self.false_calls / max(self.calls, 1):.1f}"]
 
 
 def score(table: Path, output: Path) -> Score:
@@ -141,17 +141,15 @@ def race(binary: str, name: str, table: Path, folder: Path, with_mashr: bool) ->
     seconds = min(seconds_of([*command, "--columns", "post_mean,post_sd,lfsr"]) for _ in range(5))
     ours = score(table, output)
     correlation = json.loads(summary.read_text())["noise_correlation"][0][1]
-    print(f"{name}: noise correlation {correlation:.3f}")
-    print(f"  ebayes {ours}, {seconds:.3f} s; {ours.squared_error / alone.squared_error:.3f} of the error alone")
+    cells, speeds = ours.cells(), ["", ""]
     if with_mashr:
         is_correlated = DESIGNS[name].noise_correlation if name in DESIGNS else correlation
         script, noise = Path(__file__).with_suffix(".R"), "correlated" if is_correlated else "independent"
         their_seconds = float(subprocess.check_output(["Rscript", script, table, output, noise]).split()[-1])
-        theirs = score(table, output)
-        error, calls = ours.squared_error / theirs.squared_error, ours.calls / max(theirs.calls, 1)
-        speed = f"speed {their_seconds / seconds:.0f} ({their_seconds / with_all_columns:.0f} with all our columns)"
-        print(f"  mashr  {theirs}, {their_seconds:.1f} s")
-        print(f"  ratios: error {error:.3f}, calls {calls:.2f}, {speed}", flush=True)
+        cells = [f"{own} / {theirs}" for own, theirs in zip(cells, score(table, output).cells())]
+        speeds = [f"{their_seconds / own:.0f}" for own in (seconds, with_all_columns)]
+    cells += [f"{ours.squared_error / alone.squared_error:.2f}", f"{seconds:.3f}", *speeds]
+    print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:
@@ -160,6 +158,10 @@ def main() -> None:
     parser.add_argument("--binary", default="target/release/ebayes")
     parser.add_argument("--no-mashr", action="store_true")
     options = parser.parse_args()
+    print(
+        "| Design | Squared error | Calls | False, % | Error over alone | ebayes, s | Times as fast | With all our columns |"
+    )
+    print("|---|" + "--:|" * 7)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for case in options.cases:

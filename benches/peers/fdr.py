@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 
+NAMES = {"local": "Local fdr, and locfdr", "bh": "Benjamini-Hochberg, and `p.adjust`"}
 OURS = ["cargo", "bench", "-q", "--bench", "fdr", "--"]
 IN_R = """
 library(locfdr)
@@ -49,14 +50,13 @@ def main() -> None:
     }
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([*OURS, folder], check=True)
+        print("| 10⁶ tests | ebayes, s | R, s | Times as fast | Agreement |\n|---|--:|--:|--:|---|")
         for job, expression in peers.items():
             saved = np.fromfile(Path(folder, job), "<f8")
             ours, (values, answer) = saved[0], np.split(saved[1:], 2)
             theirs, expected = in_r(expression, values, folder)
-            print(
-                f"{job}: {ours * 1e3:.1f} ms, R {theirs * 1e3:.0f} ms, "
-                f"{theirs / ours:.1f}x; {agreement(job, answer, expected)}"
-            )
+            cells = f"{ours:.3f} | {theirs:.3f} | {theirs / ours:.1f} | {agreement(job, answer, expected)}"
+            print(f"| {NAMES[job]} | {cells} |")
 
 
 if __name__ == "__main__":

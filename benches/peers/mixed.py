@@ -27,6 +27,11 @@ class Case:
     skew: int = 1
     nested: bool = False
 
+    def cells(self) -> str:
+        levels = (" in " if self.nested else " × ").join(f"{count:,}" for count in self.levels)
+        notes = [", very unbalanced"] * (self.skew > 1) + [", with a random slope"] * ("(x |" in self.formula)
+        return f"{self.rows:,} | {levels}{''.join(notes)}"
+
 
 CASES = [
     Case(100_000, (1000, 100), "y ~ x + (1 | a) + (1 | b)"),
@@ -84,24 +89,25 @@ def race_lme4(table: Path, formula: str, ours: float, our_fit: float) -> str:
     try:
         output = subprocess.check_output(["Rscript", "-e", LMER, table, formula], timeout=LME4_SECONDS)
     except subprocess.TimeoutExpired:
-        return f"lme4 was stopped after {seconds_in_children() - start:.0f} s"
+        return f"stopped at {seconds_in_children() - start:.0f} | "
     theirs, their_fit = map(float, output.split())
     gain = our_fit - their_fit
     if not -1e-6 < gain < 1e-2:
         raise SystemExit(f"{formula}: our log-likelihood is {our_fit}, and lme4's is {their_fit}")
-    return f"lme4 {theirs:.2f} s, ratio {theirs / ours:.1f}, log-likelihood {gain:+.1e}"
+    return f"{theirs:.2f} | {theirs / ours:.1f}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", default=str(Path(__file__).parents[2] / "target/release/ebayes"))
     binary = parser.parse_args().binary
+    print("| Rows | Levels | ebayes, s | lme4, s | Times as fast |\n|--:|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         table = Path(folder) / "table.csv"
         for case in CASES:
             write_table(table, case)
             ours, our_fit = run_ebayes(binary, table, case.formula)
-            print(f"{case}: ebayes {ours:.2f} s, {race_lme4(table, case.formula, ours, our_fit)}", flush=True)
+            print(f"| {case.cells()} | {ours:.2f} | {race_lme4(table, case.formula, ours, our_fit)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -40,6 +40,7 @@ NPMLE = """
     log_likelihood <- sum(log(marginals))
 """
 RACES = {"scale-mixture": ASH % "normal", "unimodal-symmetric": ASH % "uniform", "npmle": NPMLE}
+PEERS = {"scale-mixture": "ashr", "unimodal-symmetric": "ashr", "npmle": "mixsqp"}
 
 
 def write_workload(file: Path) -> None:
@@ -72,14 +73,15 @@ def race(prior: str, folder: Path) -> None:
     found, expected = (np.genfromtxt(file, delimiter=",", names=True)["post_mean"] for file in [ours, theirs])
     difference = np.sqrt(np.mean((found - expected) ** 2))
     assert gain > -0.01 and difference < 0.03, (gain, difference)
+    ratios = f"{their_seconds / our_seconds:.0f} | {their_seconds / all_seconds:.0f}"
     print(
-        f"{prior}: {our_seconds * 1e3:.0f} ms, R {their_seconds:.1f} s, {their_seconds / our_seconds:.0f}x "
-        f"({their_seconds / all_seconds:.0f}x with the default columns); "
-        f"log-likelihood {gain:+.2f}, means within {difference:.4f} rms"
+        f"| {prior} | {PEERS[prior]} | {our_seconds:.3f} | {their_seconds:.1f} | {ratios} | {gain:+.2f} |", flush=True
     )
 
 
 def main() -> None:
+    print("| Prior | Peer | ebayes, s | Peer, s | Times as fast | With all our columns | Our gain in log-likelihood |")
+    print("|---|---|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         write_workload(Path(folder, "data.csv"))
         for prior in sys.argv[1:] or RACES:

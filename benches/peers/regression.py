@@ -79,23 +79,24 @@ def best_of_three(job: Callable[[], Array]) -> Timed:
             return min(seconds), answer
 
 
-def difference(ours: Array, theirs: Array, limit: float) -> str:
+def check_agreement(ours: Array, theirs: Array, limit: float) -> None:
     error = np.abs(ours - theirs).max() / np.abs(theirs).max()
     assert error <= limit, f"the answers differ by {error}"
-    return f"differ by {error:.0e}"
 
 
-def lars(job: str, problem: Problem, ours: Array) -> tuple[float, str]:
+def lars(job: str, problem: Problem, ours: Array) -> float:
     seconds, theirs = problem.run(R, job)
-    return seconds, f"{len(theirs)} knots {difference(ours[:-1], theirs, 1e-8)}"
+    check_agreement(ours[:-1], theirs, 1e-8)
+    return seconds
 
 
-def pamr(problem: Problem, ours: Array) -> tuple[float, str]:
+def pamr(problem: Problem, ours: Array) -> float:
     seconds, theirs = problem.run(R, "centroids")
-    return seconds, f"training errors {difference(ours, theirs, 0)}"
+    check_agreement(ours, theirs, 0)
+    return seconds
 
 
-def glmnet(problem: Problem, ours: Array) -> tuple[float, str]:
+def glmnet(problem: Problem, ours: Array) -> float:
     seconds, theirs = problem.run(R, "descent")
 
     def objectives(path: Array) -> Array:
@@ -105,7 +106,7 @@ def glmnet(problem: Problem, ours: Array) -> tuple[float, str]:
 
     excess = objectives(theirs) / objectives(ours) - 1
     assert excess.min() > -1e-10 and excess.max() < 1e-2, excess
-    return seconds, f"its objective is higher by up to {excess.max():.0e}"
+    return seconds
 
 
 def elastic_net(problem: Problem, l1_ratio: float) -> str:
@@ -125,56 +126,81 @@ def elastic_net(problem: Problem, l1_ratio: float) -> str:
 
     excess = objective(path.reshape(100, -1)[np.abs(grid - penalty).argmin()]) / objective(coefficients) - 1
     assert -1e-10 < excess < 1e-2, excess
-    return (
-        f"{ours:.2f} s, glmnet {theirs:.2f} s, {theirs / ours:.1f}x; its objective is higher by {excess:.0e}; "
-        f"with alpha = {l1_ratio} and its own penalties it takes {default:.2f} s"
-    )
+    return f"{ours:.2f} s, {theirs / ours:.1f} ({default / ours:.1f})"
 
 
-def ridge_cv(problem: Problem, ours: Array) -> tuple[float, str]:
+def ridge_cv(problem: Problem, ours: Array) -> float:
     model = RidgeCV(alphas=np.logspace(-4, 4, 81))
     seconds, theirs = best_of_three(lambda: model.fit(problem.x, problem.y).alpha_)
-    default, _ = best_of_three(lambda: RidgeCV().fit(problem.x, problem.y).coef_)
-    agreement = f"penalties {difference(ours, theirs, 0.13)}, within its grid step"
-    return seconds, f"{agreement}; it takes {default * 1e3:.0f} ms for its default three penalties"
+    # This is half a step of its grid.
+    check_agreement(ours, theirs, 0.13)
+    return seconds
 
 
-def bayesian_ridge(problem: Problem, ours: Array) -> tuple[float, str]:
+def default_ridge_cv(problem: Problem, _ours: Array) -> float:
+    return best_of_three(lambda: RidgeCV().fit(problem.x, problem.y).coef_)[0]
+
+
+def bayesian_ridge(problem: Problem, ours: Array) -> float:
     model = BayesianRidge(alpha_1=0, alpha_2=0, lambda_1=0, lambda_2=0)
     seconds, theirs = best_of_three(lambda: model.fit(problem.x, problem.y).coef_)
-    return seconds, f"coefficients {difference(ours, theirs, 1e-3)}"
+    check_agreement(ours, theirs, 1e-3)
+    return seconds
 
 
-RACES: dict[str, tuple[str, Callable[[Problem, Array], tuple[float, str]]]] = {
-    "lar": ("lars", partial(lars, "lar")),
-    "lasso": ("lars", partial(lars, "lasso")),
-    "descent": ("glmnet", glmnet),
-    "centroids": ("pamr", pamr),
-    "ridge": ("RidgeCV", ridge_cv),
-    "evidence": ("BayesianRidge", bayesian_ridge),
-}
+@dataclass
+class Race:
+    name: str
+    job: str
+    # Gives the peer's seconds, after checking our answer against its own.
+    peer: Callable[[Problem, Array], float]
+    on_every_shape: bool = False
+
+
+RACES = [
+    Race("Lasso path, and glmnet", "descent", glmnet, on_every_shape=True),
+    Race("Ridge, and `RidgeCV` with 81 penalties", "ridge", ridge_cv, on_every_shape=True),
+    Race("Ridge, and `RidgeCV` with its default three", "ridge", default_ridge_cv, on_every_shape=True),
+    Race("Least angle path, and lars", "lar", partial(lars, "lar")),
+    Race("Exact lasso path, and lars", "lasso", partial(lars, "lasso")),
+    Race("Shrunken centroids, and pamr", "centroids", pamr),
+    Race("Evidence, and `BayesianRidge`", "evidence", bayesian_ridge),
+]
+# Rows and columns. The slower peers are run only on the usual shapes.
+SHAPES = [(100_000, 50), (5000, 500), (1000, 1000), (500, 5000), (200, 10_000)]
+USUAL_SHAPES = [(5000, 500), (200, 10_000)]
+L1_RATIOS = [0.05, 0.5, 0.9]
+
+
+def print_paths(races: list[Race]) -> None:
+    problems = {shape: Problem.simulate(*shape) for shape in SHAPES}
+
+    def cell(race: Race, shape: tuple[int, int]) -> str:
+        if not race.on_every_shape and shape not in USUAL_SHAPES:
+            return ""
+        ours, answer = problems[shape].run(OURS, race.job)
+        return f"{ours:.3f} s, {race.peer(problems[shape], answer) / ours:.1f}"
+
+    print("| Rows × columns |", " | ".join(f"{rows:,} × {columns:,}" for rows, columns in SHAPES), "|")
+    print("|---|" + "--:|" * len(SHAPES))
+    for race in races:
+        print(f"| {race.name} |", " | ".join(cell(race, shape) for shape in SHAPES), "|", flush=True)
+
+
+def print_elastic_nets() -> None:
+    print("\n| Elastic net | Correlation |", " | ".join(f"l1 ratio {ratio}" for ratio in L1_RATIOS), "|")
+    print("|---|" + "--:|" * (1 + len(L1_RATIOS)))
+    for rows, columns, correlation in [(100, 10000, 0), (100, 10000, 0.7), (500, 5000, 0), (500, 5000, 0.5)]:
+        problem = Problem.equicorrelated(rows, columns, correlation)
+        cells = " | ".join(elastic_net(problem, l1_ratio) for l1_ratio in L1_RATIOS)
+        print(f"| {rows:,} × {columns:,} | {correlation} | {cells} |", flush=True)
 
 
 def main() -> None:
-    jobs = sys.argv[1:] or [*RACES, "net"]
+    jobs = sys.argv[1:] or [*(race.job for race in RACES), "net"]
+    print_paths([race for race in RACES if race.job in jobs])
     if "net" in jobs:
-        jobs.remove("net")
-        for rows, columns, correlation in [(100, 10000, 0), (100, 10000, 0.7), (500, 5000, 0), (500, 5000, 0.5)]:
-            problem = Problem.equicorrelated(rows, columns, correlation)
-            for l1_ratio in [0.05, 0.5, 0.9]:
-                result = elastic_net(problem, l1_ratio)
-                print(f"{rows} x {columns}, correlation {correlation}, l1 ratio {l1_ratio}: {result}", flush=True)
-    for rows, columns in [(5000, 500), (200, 10000)]:
-        problem = Problem.simulate(rows, columns)
-        for job in jobs:
-            peer, race = RACES[job]
-            ours, answer = problem.run(OURS, job)
-            theirs, agreement = race(problem, answer)
-            print(
-                f"{rows} x {columns} {job}: {ours * 1e3:.0f} ms, "
-                f"{peer} {theirs * 1e3:.0f} ms, {theirs / ours:.1f}x; {agreement}",
-                flush=True,
-            )
+        print_elastic_nets()
 
 
 if __name__ == "__main__":

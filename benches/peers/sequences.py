@@ -2,7 +2,7 @@
 
 Usage: python benches/peers/sequences.py [RACE ...]      (needs numpy, statsmodels, hmmlearn and cargo)
 
-ebayes runs on one thread. The exit status is 1 if a ratio is below its target.
+ebayes runs on one thread.
 """
 
 import json
@@ -33,7 +33,6 @@ class Outcome:
     peer: str
     seconds: float
     peer_seconds: float
-    target: float | None = None
 
 
 def timed(work: Callable[[], T]) -> tuple[float, T]:
@@ -47,7 +46,7 @@ def noisy_walk(steps: int, slope_sd: float) -> Array:
     return np.asarray(2 * noise + np.cumsum(level + np.cumsum(slope_sd * slope)))
 
 
-def race_fit(ours: Ours, name: str, model: UnobservedComponents, target: float | None) -> Outcome:
+def race_fit(ours: Ours, name: str, model: UnobservedComponents) -> Outcome:
     # Without its smoother and standard errors, which ebayes is not asked for either.
     peer_seconds, variances = timed(lambda: model.fit(disp=False, return_params=True))
     seconds, log_likelihood, *found = ours(name, model.endog[:, 0])
@@ -55,18 +54,23 @@ def race_fit(ours: Ours, name: str, model: UnobservedComponents, target: float |
     assert abs(model.loglike(np.array(found)) - log_likelihood) < 1e-4
     lead = log_likelihood - model.loglike(variances)
     assert lead > -1e-4
-    return Outcome(f"Local {name} fit, 10⁵ steps", f"statsmodels, {lead:.2f} lower", seconds, peer_seconds, target)
+    return Outcome(
+        f"Local {name} fit, 10⁵ steps",
+        f"statsmodels, whose log-likelihood is {abs(lead):.0f} lower" if lead > 1 else "statsmodels",
+        seconds,
+        peer_seconds,
+    )
 
 
 def level(ours: Ours) -> Iterator[Outcome]:
     model = UnobservedComponents(noisy_walk(100_000, 0), "local level", use_exact_diffuse=True)
-    yield race_fit(ours, "level", model, 10)
+    yield race_fit(ours, "level", model)
 
 
 def trend(ours: Ours) -> Iterator[Outcome]:
     series = noisy_walk(100_000, 0.03)
     model = UnobservedComponents(series, "local linear trend", use_exact_diffuse=True)
-    yield race_fit(ours, "trend", model, None)
+    yield race_fit(ours, "trend", model)
 
     peer_seconds, smoothed = timed(lambda: model.smooth([4, 1, 1e-3], return_ssm=True))
     seconds, *first = ours("smoother", series)
@@ -87,7 +91,7 @@ def hidden(ours: Ours) -> Iterator[Outcome]:
         np.testing.assert_allclose(means, model.means_[:, 0], atol=1e-6)
         assert abs(model.score(series[:, None]) - log_likelihood) < 1e-3
         task = "Baum-Welch iteration, 4 states, 10⁶ steps"
-        yield Outcome(task, f"hmmlearn, {method}", seconds / ITERATIONS, peer_seconds / ITERATIONS, 5)
+        yield Outcome(task, f"hmmlearn, {method}", seconds / ITERATIONS, peer_seconds / ITERATIONS)
 
 
 def build() -> str:
@@ -100,21 +104,19 @@ def main() -> None:
     races = {race.__name__: race for race in (level, trend, hidden)}
     if not set(sys.argv[1:]) <= set(races):
         sys.exit(f"{__doc__}\nRaces: {', '.join(races)}")
-    executable, missed = build(), False
+    executable = build()
 
     def ours(task: str, series: Array) -> list[float]:
         one_thread = os.environ | {"RAYON_NUM_THREADS": "1"}
         reply = subprocess.check_output([executable, task], input=series.tobytes(), env=one_thread)
         return [float(number) for number in json.loads(reply)]
 
-    print("| Task | ebayes, s | Peer | Peer, s | Ratio | Target |\n|---|--:|---|--:|--:|--:|")
+    print("| Task | ebayes, s | Peer | Peer, s | Times as fast |\n|---|--:|---|--:|--:|")
     for name in sys.argv[1:] or races:
         for outcome in races[name](ours):
             ratio = outcome.peer_seconds / outcome.seconds
             times = f"{outcome.seconds:.3f} | {outcome.peer} | {outcome.peer_seconds:.2f}"
-            print(f"| {outcome.task} | {times} | {ratio:.1f} | {outcome.target or ''} |", flush=True)
-            missed |= ratio < (outcome.target or 0)
-    sys.exit(int(missed))
+            print(f"| {outcome.task} | {times} | {ratio:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -29,7 +29,8 @@ for (name in names(files)) writeBin(as.double(files[[name]]), name, endian = "li
 
 
 def main() -> None:
-    for name, rows in [("surgery", 844), ("surgery, resampled", 10_000)]:
+    print("| Data | ebayes, s | deconvolveR, s | Times as fast | Difference in weights |\n|---|--:|--:|--:|--:|")
+    for name, rows in [("Surgery", 844), ("Surgery, resampled", 10_000)]:
         with tempfile.TemporaryDirectory() as folder:
             subprocess.run(["Rscript", "-e", IN_R, folder, str(rows)], check=True)
             subprocess.run([*OURS, folder], check=True)
@@ -37,10 +38,8 @@ def main() -> None:
             theirs = np.fromfile(Path(folder, "theirs"), "<f8")
         difference = np.max(np.abs(ours[1:] / theirs[1:] - 1))
         assert difference < 1e-3, difference
-        print(
-            f"{name}, {rows} rows: {ours[0] * 1e3:.1f} ms, R {theirs[0] * 1e3:.0f} ms, "
-            f"{theirs[0] / ours[0]:.0f}x; weights agree to {difference:.0e}"
-        )
+        times = f"{ours[0]:.3f} | {theirs[0]:.3f} | {theirs[0] / ours[0]:.1f}"
+        print(f"| {name}, {rows:,} rows | {times} | {difference:.0e} |")
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ const VALUES_PER_TASK: usize = MULTIPLICATIONS_PER_TASK / 8;
 const PRODUCT_ROWS_PER_TASK: usize = 384;
 /// The same for a Gram matrix, where each piece also costs a result of its own that must be added to the others.
 const GRAM_ROWS_PER_TASK: usize = 1024;
+/// A Gram matrix with this many columns is always shared by two threads, unless it has under half as many rows.
 const LARGE_GRAM: usize = 256;
 /// A matrix is copied in tiles of this shape, which stay in the cache whether the source is held by rows or columns.
 const TILE_COLUMNS: usize = 16;
@@ -257,8 +258,8 @@ pub(crate) fn gram(a: MatRef<'_, f64>) -> Matrix {
 /// A tall matrix is halved by rows, and the Gram matrices of the halves are computed in parallel and added.
 fn lower_triangle_of_gram(a: MatRef<'_, f64>, is_whole: bool) -> Matrix {
     let (size, half) = (a.ncols(), a.nrows() / 2);
-    // The halves of a large square matrix are worth their results too, but no further division is.
-    if half < if is_whole && size >= LARGE_GRAM { size / 4 } else { size.max(GRAM_ROWS_PER_TASK) } {
+    let least_rows = if is_whole && size >= LARGE_GRAM { size / 4 } else { size.max(GRAM_ROWS_PER_TASK) };
+    if half < least_rows {
         let mut out = Matrix::zeros(size, size);
         lower_gram(out.view_mut(), a);
         return out;

@@ -17,7 +17,7 @@ use crate::scalar::vertex;
 /// 0 between them, and the midpoint is skipped. Less would skip more, and rely more on the grid being fine.
 const FAR_BELOW_SHARE: f64 = 0.5;
 /// Between neighbouring points of the scan, D is taken to rise by at most this multiple of its range over the nearest few.
-/// A smooth peak rises by under a quarter of that range.
+/// A smooth peak rises by about a quarter of that range at most.
 const HIDDEN_RISE: f64 = 1.0;
 /// Points closer than this share of the grid's spacing count as one. Their values differ mostly by rounding, which
 /// would look like a local maximum.

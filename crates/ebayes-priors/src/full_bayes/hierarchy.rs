@@ -62,6 +62,7 @@ const LN_SHARE_BEYOND_NODES: f64 = -600.0;
 pub struct Hierarchy {
     center: f64,
     slices: Vec<SigmaSlice>,
+    /// Smaller rules for the same posterior, from the smallest.
     reduced: Vec<ReducedRule>,
     /// The nodes' weights as they were given, from which the slices can be made again bit for bit.
     weights: Vec<f64>,

@@ -170,6 +170,7 @@ impl HierarchyProblem<'_> {
     }
 }
 
+/// The nested rules, once the modes are known.
 struct HierarchyIntegrator<'a> {
     problem: &'a HierarchyProblem<'a>,
     /// The log-likelihood near the highest mode, as a function of ln ρ and ln σ.

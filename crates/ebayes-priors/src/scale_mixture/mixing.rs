@@ -8,7 +8,10 @@
 //! 2. The trapezoid rule on all the nodes that matter.
 //! 3. Adaptive quadrature, with nodes chosen for the row.
 //!
-//! The first two are checked at each row by comparing their even and odd nodes, and the next rule is used if the check
+//! Marginal densities and moments are first tried on a much shorter window than the first rule's: see [`MarginalRule`] and
+//! [`MomentRule`].
+//!
+//! The first two rules are checked at each row by comparing their even and odd nodes, and the next is used if the check
 //! fails. A density that has an edge or a kink gets no table, and always uses the third. All three ignore any mass at
 //! |u| above [`FARTHEST`].
 

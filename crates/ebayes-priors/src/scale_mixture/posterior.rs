@@ -152,6 +152,6 @@ impl Posterior for ScaleMixturePosterior<'_> {
 
     fn draw(&self, uniform: &mut dyn FnMut() -> f64) -> f64 {
         // A draw can fall arbitrarily near the centre.
-        self.accurate_at(f64::MIN_POSITIVE * f64::EPSILON).map_or(f64::NAN, |mixture| mixture.draw(uniform))
+        self.accurate_at(0.0_f64.next_up()).map_or(f64::NAN, |mixture| mixture.draw(uniform))
     }
 }

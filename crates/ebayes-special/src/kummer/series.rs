@@ -91,12 +91,13 @@ impl KummerSeries {
         share * self.remainder_bound(k) <= power_of_two(-GUARD_BITS)
     }
 
-    /// Whether the terms after the k-th, which is this `share` of the sum, turn out to be negligible.
+    /// Whether the terms after the `first`, which is this `share` of the sum, turn out to be negligible.
     fn stays_negligible(&self, first: f64, mut share: f64) -> bool {
         let (mut total, mut lifts) = (0.0, 0);
         for k in (first as u32..MAX_TERMS).map(f64::from) {
             share *= ((self.a.high + k + self.a.low) * self.x / ((self.b + k) * (k + 1.0))).abs();
-            // The share is kept from underflow, since it may still rise by as much.
+            // The share is lifted before it can underflow, since it may still rise by as much. One that has fallen too far
+            // in a single step has lost digits, unless the series has ended.
             if share < power_of_two(-2 * RESCALE) {
                 return self.a.high + k + self.a.low == 0.0;
             } else if share < power_of_two(-RESCALE) {

@@ -9,8 +9,9 @@
 //!
 //! Three things differ from those papers:
 //! - Sweeps converge slowly on correlated columns, and on more columns than rows. So once they have cost as much as a
-//!   factorisation would, we turn to Newton's method. `support` takes a step in the coefficients that are not 0. The
-//!   elastic net can have far more of those than rows, and `dual` then solves for the residuals instead.
+//!   factorisation would, we turn to Newton's method. `support` takes a step in the coefficients that are not 0,
+//!   and from then on sweeps only admit new ones. The elastic net can have far more of those than rows, and `dual` then
+//!   solves for the residuals instead.
 //! - On wide data, `screening` bounds most correlations in place of computing them.
 //! - The only test of convergence is the duality gap over all columns, which bounds the distance of the objective from
 //!   its minimum. It cannot resolve less than about 10⁻¹⁴ of the objective at b = 0.
