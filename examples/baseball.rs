@@ -27,15 +27,15 @@ fn main() -> Result {
     println!("The raw averages have {:.2} times the squared error.", error(&early) / error(&shrunken));
 
     if let Some(path) = std::env::args().nth(1) {
-        let against_early = |values: &[f64]| Mark::points(early.iter().copied().zip(values.iter().copied()));
+        let against_early = |values: &[f64]| early.iter().copied().zip(values.to_vec());
         Plot::new(
             "Shrunken estimates predict better: 18 batters in 1970",
             "average in the first 45 at-bats",
             "average",
         )
         .with(Mark::curve(0.15..=0.41, |own| own).dashed().named("raw estimate"))
-        .with(against_early(&shrunken).named("shrunken estimate"))
-        .with(against_early(&later).named("rest of the season"))
+        .with(Mark::line(against_early(&shrunken)).named("shrunken estimate"))
+        .with(Mark::points(against_early(&later)).named("rest of the season"))
         .save(&path)?;
     }
     Ok(())

@@ -96,7 +96,9 @@ def hidden(ours: Ours) -> Iterator[Outcome]:
 
 def build() -> str:
     command = ["cargo", "bench", "--bench", "sequences", "--no-run", "--message-format=json-render-diagnostics"]
-    lines = subprocess.run(command, cwd=Path(__file__).parent, check=True, stdout=subprocess.PIPE).stdout.splitlines()
+    lines = subprocess.run(
+        command, cwd=Path(__file__).parents[2], check=True, stdout=subprocess.PIPE
+    ).stdout.splitlines()
     return str(next(path for line in lines if (path := json.loads(line).get("executable"))))
 
 
