@@ -212,7 +212,11 @@ fn completed(data: &Regression, accurate: &[f64], known: Matrix, mut rest: Matri
     multiply(rest.view_mut(), Accum::Add, scaled_known.view(), traces.view(), -1.0);
 
     let unit = accurate[0].sqrt();
-    let svd = thin_svd(product(x, rest.view()).scaled(unit.recip()).view())?;
+    // The product's own rounding leaves such a trace too, which is large beside a small singular value.
+    let mut other_rest = product(x, rest.view()).scaled(unit.recip());
+    let traces = product(other_known.view().transpose(), other_rest.view());
+    multiply(other_rest.view_mut(), Accum::Add, other_known.view(), traces.view(), -1.0);
+    let svd = thin_svd(other_rest.view())?;
     let most = data.x.columns().min(data.dimension()) - accurate.len();
     let small = (0..most).map(|k| svd.S()[k]).take_while(|&value| value > relative_rounding_error(&data.x));
     let eigenvalues: Vec<f64> = accurate.iter().copied().chain(small.map(|value| (unit * value).powi(2))).collect();
